@@ -1,0 +1,19 @@
+"""The one exception that means the user, not the program, has something to change."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message is complete, so the command line shows no traceback."""
+
+
+class Unsupported(InputError):
+    """A method cannot work on this task. `run --all` leaves it out and gives the reason."""
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
+    choices = sorted(set(choices))
+    if nearest := difflib.get_close_matches(name.lower(), choices, n=1):
+        return InputError(f"Unknown {kind} {name!r}. Did you mean {nearest[0]!r}?")
+    return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices) or '(none)'}.")

@@ -1,0 +1,109 @@
+"""Three renderers with identical pixels. `render` picks the fastest for the scenes' device."""
+
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .scenes import PALETTE, SHAPES, Scenes, World
+
+
+class Renderer:
+    """Draws scenes on white, later objects over earlier ones."""
+
+    devices: ClassVar[tuple[str, ...]] = ("cpu",)
+
+    def __init__(self, world: World, device: torch.device) -> None:
+        self.world, self.device = world, device
+        self.colors = [PALETTE[color] for color in world.colors]
+
+    def draw(self, scenes: Scenes, out: Tensor) -> None:
+        """Overwrite all of `out`, which is [scenes, size, size, 3] uint8 RGB."""
+        raise NotImplementedError
+
+
+class OpenCVRenderer(Renderer):
+    """The reference: one OpenCV call for each object."""
+
+    def draw(self, scenes: Scenes, out: Tensor) -> None:
+        import cv2
+
+        images, r, square = out.numpy(), self.world.radius, SHAPES.index("square")
+        images.fill(255)
+        for image, centres, shapes in zip(
+            images, scenes.centres.tolist(), scenes.shapes.tolist(), strict=True
+        ):
+            for (x, y), shape, color in zip(centres, shapes, self.colors, strict=True):
+                if shape == square:
+                    cv2.rectangle(image, (x - r, y - r), (x + r, y + r), color, cv2.FILLED)
+                else:
+                    cv2.circle(image, (x, y), r, color, cv2.FILLED)
+
+
+class FastRenderer(Renderer):
+    """Stamps masks in a compiled loop, on one CPU thread."""
+
+    def __init__(self, world: World, device: torch.device) -> None:
+        from .stamping import stamp
+
+        super().__init__(world, device)
+        masks = shape_masks(world).numpy().repeat(3, axis=2) * np.uint8(255)
+        paints = np.tile(np.array(self.colors, np.uint8), masks.shape[1])
+        self.stamp, self.tables = stamp, (masks, paints, (0,) * masks.shape[2], world.size)
+
+    def draw(self, scenes: Scenes, out: Tensor) -> None:
+        centres, shapes = scenes.centres.contiguous(), scenes.shapes.contiguous()
+        size, objects = self.world.size, len(self.colors)
+        if out.shape != (len(shapes), size, size, 3) or centres.shape != (len(out), objects, 2):
+            raise ValueError("the scenes and the buffer do not fit this world")
+        flat = out.view(-1, size * size * 3)
+        self.stamp(centres.numpy(), shapes.numpy(), *self.tables, flat.numpy())
+
+
+class TorchRenderer(Renderer):
+    """Scatters each object's pixels in one tensor operation, without leaving the device."""
+
+    devices = ("cpu", "cuda")
+
+    def __init__(self, world: World, device: torch.device) -> None:
+        super().__init__(world, device)
+        steps = torch.arange(-world.radius, world.radius + 1)
+        # Pixels outside a shape point at its centre, so that every shape has as many.
+        offsets = (steps[:, None] * world.size + steps) * shape_masks(world)
+        self.offsets = offsets.flatten(1).to(device)
+        self.paints = torch.tensor(self.colors, dtype=torch.uint8, device=device)
+
+    def draw(self, scenes: Scenes, out: Tensor) -> None:
+        size = self.world.size
+        x, y = scenes.centres.unbind(-1)
+        centres = (torch.arange(len(scenes), device=out.device)[:, None] * size + y) * size + x
+        pixels = out.fill_(255).view(-1, 3)
+        for i, paint in enumerate(self.paints):
+            pixels[centres[:, i, None] + self.offsets[scenes.shapes[:, i]]] = paint
+
+
+def shape_masks(world: World) -> Tensor:
+    """[shapes, width, width] bool."""
+    squares = torch.arange(-world.radius, world.radius + 1).square()
+    circle = squares[:, None] + squares <= world.radius**2
+    masks = {"square": torch.ones_like(circle), "circle": circle}
+    return torch.stack([masks[shape] for shape in SHAPES])
+
+
+def canvas(world: World, scenes: int, device: torch.device | str = "cpu") -> Tensor:
+    return torch.empty(scenes, world.size, world.size, 3, dtype=torch.uint8, device=device)
+
+
+def render(world: World, scenes: Scenes, out: Tensor | None = None) -> Tensor:
+    """[scenes, size, size, 3] uint8 RGB. Reusing a small `out` avoids the cost of page faults."""
+    device = scenes.shapes.device
+    out = canvas(world, len(scenes), device) if out is None else out
+    _fastest(world, device).draw(scenes, out)
+    return out
+
+
+@cache
+def _fastest(world: World, device: torch.device) -> Renderer:
+    return (FastRenderer if device.type == "cpu" else TorchRenderer)(world, device)

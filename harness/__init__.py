@@ -1,0 +1,46 @@
+"""The public API. Names load on first use, so that `harness --help` never waits for torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..datasets.errors import InputError as InputError
+    from ..datasets.errors import Unsupported as Unsupported
+    from ..datasets.renderers import Renderer as Renderer
+    from ..datasets.scenes import Scenes as Scenes
+    from .catalogue import list_methods as list_methods
+    from .contract import Batch as Batch
+    from .contract import Method as Method
+    from .contract import Oracle as Oracle
+    from .contract import OracleBatch as OracleBatch
+    from .contract import Posterior as Posterior
+    from .contract import Prediction as Prediction
+    from .networks import Network as Network
+    from .recipes import Recipe as Recipe
+    from .runner import MethodsFailed as MethodsFailed
+    from .runner import run as run
+    from .vocabulary import Vocabulary as Vocabulary
+
+_MODULES = {
+    "..datasets.errors": ["InputError", "Unsupported"],
+    "..datasets.renderers": ["Renderer"],
+    "..datasets.scenes": ["Scenes"],
+    ".catalogue": ["list_methods"],
+    ".contract": ["Batch", "Method", "Oracle", "OracleBatch", "Posterior", "Prediction"],
+    ".networks": ["Network"],
+    ".recipes": ["Recipe"],
+    ".runner": ["MethodsFailed", "run"],
+    ".vocabulary": ["Vocabulary"],
+}
+__all__ = [name for names in _MODULES.values() for name in names]  # pyright: ignore
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

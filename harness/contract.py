@@ -1,0 +1,106 @@
+"""The plug-in contract: what a method is shown, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..datasets.programs import Program
+from ..datasets.scenes import Scenes
+from ..datasets.task import Task
+from .parameters import Parameterised
+from .recipes import Recipe, Trained
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Images, and questions about them. Tensors are on the method's device."""
+
+    images: Tensor  # [images, height, width, 3] uint8 RGB
+    questions: Sequence[str]
+    image_of: Tensor  # [questions] int64: the image that each question is about
+    seeds: Tensor  # [images] int64: draw from these, and batching will change no answer
+
+
+@dataclass(frozen=True)
+class OracleBatch(Batch):
+    """A batch with the latents that an oracle has declared, and None for the others."""
+
+    scenes: Scenes | None
+    programs: Sequence[Program] | None  # [questions]
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Weighted particles: a few distinct scenes for each image of a batch."""
+
+    scenes: Scenes  # [particles]
+    image_of: Tensor  # [particles] int64
+    weights: Tensor  # [particles] float64: each image's sum to 1
+
+    def most_probable(self) -> Scenes:
+        """[images]: each image's heaviest particle."""
+        heaviest_first = self.weights.argsort(descending=True, stable=True)
+        order = heaviest_first[self.image_of[heaviest_first].argsort(stable=True)]
+        counts = self.image_of.bincount()
+        return self.scenes[order[counts.cumsum(0) - counts]]
+
+
+# [questions, answers] probabilities, or a text for each question (None declines it).
+Answers = Tensor | np.ndarray | Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    answers: Answers
+    columns: Sequence[str] | None = None  # what probabilities stand for, if not `task.answers`
+    declined: Mapping[int, str] = field(default_factory=dict)  # question's row: the reason
+    posterior: Posterior | None = None
+    diagnostics: Mapping[str, Tensor] = field(default_factory=dict)  # each is [images]
+
+
+class PaperRow(NamedTuple):
+    """A method's place in the paper's Table 1, and the accuracies printed there."""
+
+    position: int
+    relational: float
+    non_relational: float
+
+
+class Method(Parameterised, root=True):
+    """Subclass this and write `answer`. Annotated attributes become the method's parameters."""
+
+    budgets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # parameters that a budget presets
+    slow: ClassVar[bool] = False  # either of these keeps a method out of `run --all`
+    downloads: ClassVar[bool] = False
+    paper: ClassVar[PaperRow | None] = None  # not inherited
+
+    task: Task  # set before any of the functions below is called
+    device: torch.device  # set, like `trained`, before `prepare`
+    trained: Mapping[str, Trained]
+
+    def check(self) -> None:
+        """Before any long work: raise `InputError` for a bad setting, `Unsupported` for a task."""
+
+    def recipes(self) -> Mapping[str, Recipe]:
+        """The networks to load or train. Each arrives in `self.trained` under the same name."""
+        return {}
+
+    def prepare(self) -> None:
+        """Load whatever else `answer` needs. This is not timed."""
+
+    def images_per_batch(self) -> int:
+        """A matter of speed and memory only: it must change no answer."""
+        return 50
+
+    def answer(self, batch: Batch) -> Answers | Prediction:
+        raise NotImplementedError(f"{type(self).__name__} must define answer(self, batch)")
+
+
+class Oracle(Method):
+    """A method that is shown latents. Its batches are `OracleBatch`es, and tables mark it."""
+
+    shown: ClassVar[tuple[Literal["scenes", "programs"], ...]] = ()

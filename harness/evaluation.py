@@ -1,0 +1,133 @@
+"""Putting a suite's questions to a method, and writing down what it said."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ..datasets import streams
+from ..datasets.errors import InputError
+from ..datasets.examples import Examples
+from ..datasets.suites import Suite
+from .contract import Batch, Method, Oracle, OracleBatch, Prediction
+from .progress import progress
+from .timing import Stopwatch
+
+Columns = dict[str, np.ndarray]  # each is [questions]
+
+
+def evaluate(
+    method: Method, suite: Suite, images: int, seed: int, title: str, batch_size: int | None = None
+) -> tuple[pd.DataFrame, float]:
+    """A row for each question about the first `images` images, and the seconds spent answering."""
+    size, stopwatch, parts = batch_size or method.images_per_batch(), Stopwatch(method.device), []
+
+    def load(start: int, stop: int) -> tuple[Examples, Batch]:
+        examples = suite.examples(slice(start, min(stop, images)), method.device)
+        return examples, show(method, examples, image_seeds(seed, start, len(examples.images)))
+
+    with torch.no_grad(), progress(f"Evaluating {title}", images) as update:
+        method.answer(load(0, 1)[1])  # warm-up: kernels compile and load outside the timing
+        for start in range(0, images, size):
+            examples, batch = load(start, start + size)
+            with stopwatch:
+                output = method.answer(batch)
+            parts.append(pd.DataFrame(columns(output, examples, suite.task.answers)))
+            update(start + len(examples.images), "")
+
+    frame = pd.concat([_truth(suite, images), pd.concat(parts, ignore_index=True)], axis=1)
+    frame.insert(list(frame).index("answer") + 1, "correct", frame["answer"] == frame["truth"])
+    text = frame.select_dtypes(["object", "string"]).columns
+    return frame.astype(dict.fromkeys(text, "category")), stopwatch.seconds
+
+
+def image_seeds(seed: int, start: int, count: int) -> Tensor:
+    return streams.fold(streams.key("method", seed), torch.arange(start, start + count))
+
+
+def show(method: Method, examples: Examples, seeds: Tensor) -> Batch:
+    """The only way from examples to a method: no answers, and latents for oracles alone."""
+    questions = examples.questions
+    seeds = seeds.to(examples.images.device)
+    seen = examples.images, questions.texts, questions.image_of.clone(), seeds
+    if not isinstance(method, Oracle):
+        return Batch(*seen)
+    every_row = torch.arange(len(seeds), device=seeds.device)  # a copy, not a view of the suite
+    scenes = examples.scenes[every_row] if "scenes" in method.shown else None
+    programs = [q.program for q in questions.asked] if "programs" in method.shown else None
+    return OracleBatch(*seen, scenes, programs)
+
+
+def columns(output: object, examples: Examples, answers: Sequence[str]) -> Columns:
+    """Whatever `answer` returned, checked and laid out by question."""
+    prediction = output if isinstance(output, Prediction) else Prediction(output)  # pyright: ignore
+    given, count = prediction.answers, len(examples.questions)
+    if isinstance(given, np.ndarray) and given.dtype.kind in "UO":
+        given = given.tolist()
+    if isinstance(given, Tensor | np.ndarray):
+        table = _from_probabilities(torch.as_tensor(given), prediction.columns or answers, count)
+    else:
+        table = _from_text(given, count)
+    table["answer"][list(prediction.declined)] = None
+
+    image_of, images = examples.questions.image_of.cpu(), len(examples.images)
+    if prediction.posterior is not None:
+        found, true = prediction.posterior.most_probable(), examples.scenes
+        if len(found) != images:
+            raise InputError("The posterior must have at least one particle for every image.")
+        same = (found.centres == true.centres).all(-1) & (found.shapes == true.shapes)
+        table["scene_correct"] = same.all(-1).cpu()[image_of].numpy()
+    for name, values in prediction.diagnostics.items():
+        if (values := torch.as_tensor(values)).shape != (images,):
+            raise InputError(f"The diagnostic {name!r} must have one value for each image.")
+        table[f"diagnostic_{name}"] = values.cpu().double()[image_of].numpy()
+    return table
+
+
+def _from_probabilities(given: Tensor, answers: Sequence[str], count: int) -> Columns:
+    if given.shape != (count, len(answers)):
+        raise InputError(
+            f"answer returned shape {tuple(given.shape)}, not {(count, len(answers))}. Return a row "
+            "for each of batch.questions and a column for each of self.task.answers."
+        )
+    values = given.detach().cpu().double().numpy()
+    if not np.isfinite(values).all():
+        raise InputError("answer returned NaN or infinity. Look for a 0/0 or an overflow.")
+    if (values < 0).any() or np.abs(values.sum(1) - 1).max(initial=0) > 1e-2:
+        raise InputError(
+            "answer returned rows that are not probabilities summing to 1. Apply softmax to "
+            "logits, or divide counts by their sum."
+        )
+    table = {"answer": np.array(answers, object)[values.argmax(1)]}
+    return table | {f"p_{a}": values[:, n].astype(np.float32) for n, a in enumerate(answers)}
+
+
+def _from_text(given: object, count: int) -> Columns:
+    if not (
+        isinstance(given, list | tuple)
+        and len(given) == count
+        and all(text is None or isinstance(text, str) for text in given)
+    ):
+        raise InputError(
+            f"answer returned {given!r:.60}. Return a list with a string for each of the {count} "
+            "questions, or a [questions, answers] array of probabilities."
+        )
+    read = [text and text.strip().lower().rstrip(".") for text in given]
+    return {"answer": np.array(read, object), "text": np.array(given, object)}
+
+
+def _truth(suite: Suite, images: int) -> pd.DataFrame:
+    questions = suite.questions.about(slice(0, images))
+    return pd.DataFrame(
+        {
+            "question_id": np.arange(len(questions)),
+            "image": questions.image_of.numpy(),
+            "question": questions.texts,
+            "family": [question.family for question in questions.asked],
+            "color": [question.color for question in questions.asked],
+            "relational": [question.relational for question in questions.asked],
+            "truth": np.array(suite.task.answers, object)[questions.answers.numpy()],
+        }
+    )

@@ -1,0 +1,167 @@
+"""The two kinds of job. Each can be sent to another process, and leaves one file in the store."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..datasets.suites import Suite
+from ..reports.results import Result
+from . import machine, parameters
+from .contract import Method, Oracle
+from .evaluation import evaluate
+from .files import digest, file_digest, locked
+from .progress import say
+from .sources import framework_digest
+from .store import Store, write_result
+from .suites import suite_text
+from .trainer import Trainer
+from .trials import Trial
+from .weights import Weights, find_shipped
+
+
+@dataclass(frozen=True)
+class Training:
+    """One of a trial's networks: where its weights are, and how to make them if they are not."""
+
+    trial: Trial
+    recipe: str  # its key in `Method.recipes`
+    suite: Suite
+    seed: int
+    path: Path
+    shipped: bool
+    retrain: bool
+
+    @property
+    def title(self) -> str:
+        return f"{self.trial.label}, seed {self.seed}"
+
+    @property
+    def needed(self) -> bool:
+        return self.retrain or not self.path.exists()
+
+    def __call__(self, device: torch.device, threads: int | None, share: int) -> None:
+        """Uses one thread unless told otherwise, since their number changes the rounding."""
+        checkpoint = self.path.with_suffix(".checkpoint")
+        with locked(self.path, f"Waiting for another process that is training {self.title}."):
+            if not self.needed:
+                return
+            with (
+                self.trial.method(self.suite.task) as method,
+                machine.computing(device, threads or 1, self.seed),
+            ):
+                trainer = Trainer(method.recipes()[self.recipe], self.suite, self.seed, device)
+                trainer.run(self.title, checkpoint).write(self.path)
+            checkpoint.unlink(missing_ok=True)
+
+
+def plan_training(
+    trial: Trial, method: Method, suite: Suite, seed: int, device: str, store: Store, retrain: bool
+) -> dict[str, Training]:
+    planned = {}
+    for name, recipe in method.recipes().items():
+        shipped = None if retrain else find_shipped(recipe, suite.name, seed)
+        identity = [_contents(recipe), suite.name, seed, device, trial.plugin.source(type(recipe))]
+        path = shipped or store.weights_path(type(recipe).__name__, digest(identity))
+        planned[name] = Training(trial, name, suite, seed, path, shipped is not None, retrain)
+        if not (shipped or planned[name].needed):
+            Weights.read(path)  # damage is reported now, not after hours of other training
+    return planned
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    trial: Trial
+    suite: Suite
+    images: int
+    seed: int
+    device: str
+    trainings: Mapping[str, Training]
+    store: Store
+    batch_size: int | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.trial.label}, seed {self.seed}"
+
+    @cached_property
+    def setup(self) -> dict[str, Any]:
+        """What the seeds of one table row have in common."""
+        with self.trial.method(self.suite.task) as method:
+            contents = _contents(method)
+        return {
+            "method": self.trial.plugin.name,
+            "contents": contents,
+            "source": digest([self.trial.plugin.source(), framework_digest()]),
+            "suite": suite_text(self.suite),
+            "suite_digest": self.suite.digest,
+            "images": self.images,
+            "device": self.device,
+            "train_suites": sorted({training.suite.name for training in self.trainings.values()}),
+        }
+
+    @cached_property
+    def weights(self) -> dict[str, Weights]:
+        return {name: Weights.read(training.path) for name, training in self.trainings.items()}
+
+    @cached_property
+    def path(self) -> Path:
+        """Known only once the weights exist."""
+        weights = {
+            name: [w.digest, self.trainings[name].shipped] for name, w in self.weights.items()
+        }
+        identity = digest([self.setup, self.seed, weights])
+        return self.store.result_path(self.trial.plugin.name, identity)
+
+    def __call__(self, device: torch.device, threads: int | None, share: int) -> None:
+        with (
+            self.trial.method(self.suite.task) as method,
+            machine.computing(device, threads or share, self.seed),
+        ):
+            say(f"Evaluating {self.title} on {suite_text(self.suite)}.")
+            equip(method, self.weights, device)
+            predictions, seconds = evaluate(
+                method, self.suite, self.images, self.seed, self.title, self.batch_size
+            )
+            write_result(self.path, Result(self._record(method, seconds), predictions))
+
+    def _record(self, method: Method, seconds: float) -> dict[str, Any]:
+        paper = vars(type(method)).get("paper")
+        return self.setup | {
+            "label": self.trial.label,
+            "target": self.trial.plugin.target,
+            "params": parameters.as_json(parameters.values(method)),
+            "seed": self.seed,
+            "comparable": self.suite.comparable and self.images == self.suite.images,
+            "oracle": list(method.shown) if isinstance(method, Oracle) else [],
+            "paper": paper and paper._asdict(),
+            "weights": {
+                name: w.record | {"digest": w.digest, "shipped": self.trainings[name].shipped}
+                for name, w in self.weights.items()
+            },
+            "eval_seconds": seconds,
+            "machine": machine.describe(method.device),
+            "created": datetime.now(UTC).isoformat(),
+        }
+
+
+def equip(method: Method, weights: Mapping[str, Weights], device: torch.device) -> None:
+    """Make a method ready to answer."""
+    recipes = method.recipes()
+    method.device = device
+    method.trained = {n: w.restore(recipes[n], method.task, device) for n, w in weights.items()}
+    method.prepare()
+
+
+def _contents(instance: object) -> dict[str, Any]:
+    """Parameters, with each file that one names replaced by a digest of what it holds."""
+    found = parameters.values(instance)
+    for name, value in found.items():
+        if isinstance(value, Path) and value.exists():
+            files = sorted(value.rglob("*")) if value.is_dir() else [value]
+            found[name] = digest([file_digest(file) for file in files if file.is_file()])
+    return parameters.as_json(found)

@@ -1,0 +1,106 @@
+"""Which source a class depends on, so that editing it outdates stored weights and results."""
+
+import ast
+import hashlib
+import importlib.util
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from functools import cache
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from .files import digest, file_digest
+
+_ROOT = __name__.partition(".")[0]
+_FRAMEWORK = ("harness", "datasets")
+_LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+
+
+def is_library(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in _LIBRARIES)
+
+
+@cache
+def framework_digest() -> str:
+    root = Path(__file__).parents[1]
+    return digest(sorted(file_digest(f) for part in _FRAMEWORK for f in (root / part).glob("*.py")))
+
+
+def source_files(cls: type) -> set[Path]:
+    """The files of a class and its bases, and all that they import, even inside functions.
+
+    The search stops at the framework and at installed libraries other than the class's own.
+    """
+    waiting = [base.__module__ for base in cls.__mro__]
+    own = {_ROOT, cls.__module__.partition(".")[0]}
+    seen, files = set(), set()
+    while waiting:
+        name = waiting.pop()
+        top, _, rest = name.partition(".")
+        if name in seen or (top == _ROOT and rest.partition(".")[0] in ("", *_FRAMEWORK)):
+            continue
+        seen.add(name)
+        path = _locate(name)
+        if path is None or (top not in own and is_library(path)):
+            continue
+        files.add(path)
+        package = name if path.stem == "__init__" else name.rpartition(".")[0]
+        if path.suffix == ".py":
+            waiting += _imports(path, package)
+    return files
+
+
+def source_digest(cls: type) -> str:
+    """By content alone, so that the same code has the same digest on another machine."""
+    parts = sorted(map(file_digest, source_files(cls)))
+    if any(
+        _locate(base.__module__) is None for base in cls.__mro__ if base.__module__ != "builtins"
+    ):
+        import cloudpickle  # a class typed into a notebook has code, but no file
+
+        parts.append(hashlib.sha256(cloudpickle.dumps(cls)).hexdigest())
+    return digest([cls.__qualname__, parts])
+
+
+def _locate(name: str) -> Path | None:
+    """A module's file, without running it."""
+    if name in sys.modules:
+        origin = getattr(sys.modules[name], "__file__", None)
+    else:
+        top, *parts = name.split(".")
+        try:
+            spec = importlib.util.find_spec(top)
+        except (ImportError, ValueError):
+            return None
+        for part in parts:
+            folders = spec and spec.submodule_search_locations
+            spec = PathFinder.find_spec(part, list(folders)) if folders else None
+        origin = spec and spec.origin
+    return Path(origin) if origin and Path(origin).is_file() else None
+
+
+def _imports(path: Path, package: str) -> Iterator[str]:
+    for name in _names(path.read_bytes()):
+        if package or not name.startswith("."):
+            parts = importlib.util.resolve_name(name, package).split(".")
+            yield from (".".join(parts[: n + 1]) for n in range(len(parts)))
+
+
+@cache
+def _names(source: bytes) -> list[str]:
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Import(names=aliases):
+                names += [alias.name for alias in aliases]
+            case ast.ImportFrom(module=module, level=level, names=aliases):
+                prefix = "." * level + (f"{module}." if module else "")
+                names += [prefix + alias.name for alias in aliases]
+            case ast.Call(
+                func=ast.Name(id="import_module") | ast.Attribute(attr="import_module"),
+                args=[ast.Constant(value=str(name)), *_],
+            ):
+                names.append(name)
+    return names

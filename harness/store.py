@@ -1,0 +1,75 @@
+"""The output folder. A result is one Parquet file: predictions, with their record in `attrs`."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from ..datasets.errors import InputError
+from ..reports.results import Result
+from .files import digest, replacing
+from .progress import say
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    def result_path(self, method: str, identity: str) -> Path:
+        return self.folder / "results" / f"{file_name(method)}.{identity}.parquet"
+
+    def weights_path(self, recipe: str, identity: str) -> Path:
+        return self.folder / "weights" / f"{recipe}.{identity}.safetensors"
+
+    def log_path(self, title: str) -> Path:
+        return self.folder / "logs" / f"{file_name(title)}.txt"
+
+    def result_paths(self) -> list[Path]:
+        """Every result below the folder, so that others' folders can simply be copied into it."""
+        return sorted(self.folder.rglob("results/[!.]*.parquet"))
+
+
+def file_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:80] or "unnamed"
+
+
+def write_result(path: Path, result: Result) -> None:
+    frame = result.predictions.copy(deep=False)
+    record = json.loads(json.dumps(result.record))
+    frame.attrs = {"format": FORMAT, "record": record, "checksum": _checksum(record, frame)}
+    with replacing(path) as partial:
+        frame.to_parquet(partial, index=False, compression="zstd", write_page_checksum=True)
+
+
+def read_result(path: Path) -> Result | None:
+    """None if there is no such result, or if it is damaged, which is then said."""
+    try:
+        frame = pd.read_parquet(path, page_checksum_verification=True)
+        header, frame.attrs = frame.attrs, {}
+        if header["format"] > FORMAT:
+            raise InputError(f"{path} was written by a newer release. Upgrade to open it.")
+        if header["checksum"] == _checksum(header["record"], frame):
+            return Result(header["record"], frame)
+    except FileNotFoundError:
+        return None
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, LookupError, ValueError, TypeError):
+        pass
+    say(f"The result {path} is damaged and will not be used.")
+    return None
+
+
+def read_results(paths: Iterable[Path]) -> list[Result]:
+    return [result for path in paths if (result := read_result(path)) is not None]
+
+
+def _checksum(record: object, frame: pd.DataFrame) -> str:
+    """Parquet's own checksums cover the pages of data, but not the footer."""
+    return digest([record, list(frame), len(frame)])

@@ -1,0 +1,38 @@
+"""The words and answers that a network was built for. They are stored with its weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from ..datasets.questions import tokenize
+from ..datasets.task import Task
+
+PADDING, UNKNOWN = 0, 1
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: tuple[str, ...]  # padding and the unknown word come first
+    answers: tuple[str, ...]
+    length: int  # of the longest training question
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        length = max(len(tokenize(question.text)) for question in task.grammar.questions)
+        return cls(("<padding>", "<unknown>", *task.grammar.words), task.answers, length)
+
+    def encode(self, texts: Sequence[str]) -> Tensor:
+        """[texts, words] indices, padded on the right to `length`, or further if one is longer."""
+        rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        coded = [[self._index.get(word, UNKNOWN) for word in tokenize(text)] for text in rows]
+        length = max(self.length, *map(len, coded))
+        table = torch.tensor([words + [PADDING] * (length - len(words)) for words in coded])
+        return table[[rows[text] for text in texts]]
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.words)}

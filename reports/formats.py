@@ -1,0 +1,142 @@
+"""Tables as Markdown, LaTeX, CSV and JSON. Whatever a user wrote stays text in each."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+MISSING = "–"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain text, ready to show."""
+
+    caption: str
+    headers: Sequence[str]
+    cells: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold figures, and so are aligned on the right."""
+        figure = re.compile(rf"{MISSING}|[<+−]? ?\d[^a-zA-Z]*(\w|ms|min|MB)?[‡*]?")
+        columns = range(len(self.headers))
+        return [all(figure.fullmatch(row[n]) for row in self.cells) for n in columns]
+
+
+def render(
+    frame: pd.DataFrame, tables: Callable[[pd.DataFrame], Sequence[Table]], format: str
+) -> str:
+    """JSON and CSV hold the whole frame; Markdown and LaTeX, the tables made from it."""
+    if format == "json":
+        return json.dumps(records(frame), indent=2, allow_nan=False)
+    if format == "csv":
+        return csv(frame)
+    return "\n\n".join(map({"markdown": markdown, "latex": latex}[format], tables(frame)))
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """Plain values, with None wherever there is no figure."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        missing = value is pd.NA or (isinstance(value, float) and not math.isfinite(value))
+        return None if missing else value
+
+    return plain(frame.to_dict("records"))
+
+
+def csv(frame: pd.DataFrame) -> str:
+    def cell(value: Any) -> Any:
+        if isinstance(value, dict | list):
+            return json.dumps(value)
+        # A spreadsheet would run it as a formula; the apostrophe is its own mark for text.
+        if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+            return f"'{value}"
+        return value
+
+    rows = [[cell(value) for value in line.values()] for line in records(frame)]
+    safe = pd.DataFrame(rows, columns=[cell(name) for name in frame.columns], dtype=object)
+    return safe.to_csv(index=False, lineterminator="\n").removesuffix("\n")
+
+
+def markdown(table: Table) -> str:
+    def escape(text: str) -> str:
+        special = r"[\\|*`]|<(?=[^ ])|&(?=#?\w+;)|\](?=\()|(?<!\w)_|_(?!\w)"
+        return re.sub(special, r"\\\g<0>", " ".join(text.split()))
+
+    body = tabulate(
+        [[escape(cell) for cell in row] for row in table.cells],
+        [escape(header) for header in table.headers],
+        tablefmt="pipe",
+        colalign=["right" if numeric else "left" for numeric in table.numeric]
+        if table.cells
+        else None,
+        disable_numparse=True,
+    )
+    notes = "\n".join(f"- {escape(note)}" for note in table.notes)
+    return "\n\n".join(filter(None, [escape(table.caption), body, notes]))
+
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",  # after \\ it would begin an optional argument
+        "*": "{*}",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+        "−": "$-$",
+        "–": "--",
+        "†": r"$^\dagger$",
+        "‡": r"$^\ddagger$",
+    }
+)
+
+
+def latex(table: Table) -> str:
+    """Needs booktabs and nothing else. A table too wide for the line is set in smaller type."""
+
+    def escape(text: str) -> str:
+        # pdfLaTeX stops at a letter outside Latin-1, so such a one is written as its code point.
+        text = " ".join(text.split()).translate(_LATEX)
+        return re.sub(r"[^\x20-\x7e\xc0-\xff]", lambda m: f"(U+{ord(m[0]):04X})", text)
+
+    def line(cells: Sequence[str]) -> str:
+        return "    " + " & ".join(map(escape, cells)) + r" \\"
+
+    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
+    width = sum(
+        max(map(len, column)) + 1 for column in zip(table.headers, *table.cells, strict=True)
+    )
+    size = "small" if width < 75 else "scriptsize" if width < 100 else "tiny"
+    return "\n".join(
+        [
+            r"% Needs \usepackage{booktabs}",
+            r"\begin{table}",
+            rf"  \centering\{size}\setlength{{\tabcolsep}}{{3pt}}",
+            rf"  \caption{{{escape(' '.join([table.caption, *table.notes]))}}}",
+            rf"  \begin{{tabular}}{{{columns}}}",
+            r"    \toprule",
+            line(table.headers),
+            r"    \midrule",
+            *map(line, table.cells),
+            r"    \bottomrule",
+            r"  \end{tabular}",
+            r"\end{table}",
+        ]
+    )

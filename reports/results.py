@@ -1,0 +1,91 @@
+"""Stored results, and how they gather into the rows of a table."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MEASURES = {"accuracy": "Overall", "relational": "Relational", "non_relational": "Non-relational"}
+_SETUP = ("method", "contents", "source", "suite_digest", "images", "device", "train_suites")
+
+
+@dataclass(frozen=True)
+class Result:
+    """One method, setting and seed on one suite."""
+
+    record: dict[str, Any]
+    predictions: pd.DataFrame  # a row for each question
+
+
+@dataclass(frozen=True)
+class Row:
+    """Results that differ only in their seed."""
+
+    label: str
+    results: Sequence[Result]
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return self.results[0].record
+
+    @property
+    def questions(self) -> pd.DataFrame:
+        return self.results[0].predictions
+
+    @property
+    def test(self) -> tuple[str, int]:
+        """Equal for rows that answered the very same questions."""
+        return self.record["suite_digest"], self.record["images"]
+
+    @cached_property
+    def correct(self) -> np.ndarray:
+        """[seeds, questions] bool."""
+        return np.stack([result.predictions["correct"].to_numpy() for result in self.results])
+
+    def covered_by(self, measure: str) -> np.ndarray:
+        """[questions] bool."""
+        relational = self.questions["relational"].to_numpy()
+        if measure == "accuracy":
+            return np.ones_like(relational)
+        return relational if measure == "relational" else ~relational
+
+    def by_image(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
+        """For each image with such questions: how many were right (over seeds), out of how many."""
+        covered = self.covered_by(measure)
+        image = self.questions["image"].to_numpy()[covered]
+        asked = np.bincount(image)
+        right = np.bincount(image, self.correct[:, covered].sum(0)) / len(self.results)
+        return right[asked > 0], asked[asked > 0]
+
+
+def group(results: Iterable[Result]) -> list[Row]:
+    """Rows in order of first appearance. Of two results with the same seed, the later counts."""
+    setups: dict[str, dict[int, Result]] = {}
+    for result in results:
+        setups.setdefault(_key(result, _SETUP), {})[result.record["seed"]] = result
+    rows, taken = [], Counter()
+    for seeds in setups.values():
+        ordered = [seeds[seed] for seed in sorted(seeds)]
+        label, test = ordered[0].record["label"], _key(ordered[0], ("suite_digest", "images"))
+        taken[label, test] += 1
+        rows.append(
+            Row(label if taken[label, test] == 1 else f"{label} #{taken[label, test]}", ordered)
+        )
+    return rows
+
+
+def current(results: Iterable[Result]) -> list[Result]:
+    """Oldest first, and without those that were run again after their code or files changed."""
+    ordered = sorted(results, key=lambda result: result.record["created"])
+    request = ("target", "params", "suite", "images", "device", "train_suites")
+    newest = {_key(result, request): _key(result, _SETUP) for result in ordered}
+    return [result for result in ordered if newest[_key(result, request)] == _key(result, _SETUP)]
+
+
+def _key(result: Result, names: Sequence[str]) -> str:
+    return json.dumps([result.record[name] for name in names], sort_keys=True)

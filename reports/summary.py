@@ -1,0 +1,135 @@
+"""From predictions to figures: one line of a data frame for each row of results."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import statistics
+from .results import MEASURES, Result, Row
+
+_LEADING = ["label", "suite", "seeds", "questions", *MEASURES, "scene_accuracy", "nll", "ece"]
+
+
+def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
+    lines = [_line(row) for row in rows]
+    if baseline is not None:
+        _compare(lines, rows, baseline)
+    frame = pd.DataFrame(lines)
+    frame = frame.reindex(columns=[*_LEADING, *(name for name in frame if name not in _LEADING)])
+    return frame.astype({"train_examples": "Int64"}) if lines else frame
+
+
+def breakdown(rows: Sequence[Row], by: str) -> pd.DataFrame:
+    """Accuracy for each value of a column of the predictions, such as `family` or `color`."""
+    return pd.DataFrame([_accuracy_by(row, by) for row in rows], index=[row.label for row in rows])
+
+
+def _accuracy_by(row: Row, by: str) -> dict[str, float]:
+    means = pd.Series(row.correct.mean(0)).groupby(row.questions[by], observed=True).mean()
+    return {str(value): float(mean) for value, mean in means.items()}
+
+
+def _line(row: Row) -> dict[str, Any]:
+    record, seeds = row.record, [_measure(row, n) for n in range(len(row.results))]
+    networks = [network for r in row.results for network in r.record["weights"].values()]
+    paper = record["paper"] if record["suite"].partition(":")[0] == "standard" else None
+    line = {
+        "label": row.label,
+        "method": record["method"],
+        "params": record["params"],
+        "suite": record["suite"],
+        "seeds": len(seeds),
+        "images": record["images"],
+        "questions": len(row.questions),
+    }
+    for name in list(seeds[0])[1:]:
+        values = [seed[name] for seed in seeds if seed.get(name) is not None]
+        line[name] = float(np.mean(values)) if values else None
+    for name in MEASURES:
+        known = line[name] is not None
+        ends = statistics.interval(*row.by_image(name)) if known else (None, None)
+        spread = np.std([s[name] for s in seeds], ddof=1) if known and len(seeds) > 1 else None
+        line |= {f"{name}_low": ends[0], f"{name}_high": ends[1], f"{name}_std": spread}
+    origins = {"shipped" if network["shipped"] else "trained here" for network in networks}
+    return line | {
+        "train_examples": line["train_examples"] and round(line["train_examples"]),
+        "learns_from": " and ".join(sorted({n["learns_from"] for n in networks})) or None,
+        "train_suite": ", ".join(record["train_suites"]) or None,
+        "weights": " and ".join(sorted(origins)) or None,
+        "oracle": " and ".join(record["oracle"]) or None,
+        "paper_relational": paper and paper["relational"],
+        "paper_non_relational": paper and paper["non_relational"],
+        "comparable": record["comparable"],
+        "device": record["device"],
+        "hardware": record["machine"]["hardware"],
+        "threads": record["machine"]["threads"],
+        "stored": any(result.record.get("stored", True) for result in row.results),
+        "by_family": _accuracy_by(row, "family"),
+        "by_color": _accuracy_by(row, "color"),
+        "per_seed": seeds,
+    }
+
+
+def _measure(row: Row, seed: int) -> dict[str, Any]:
+    result, correct = row.results[seed], row.correct[seed]
+    frame, networks = result.predictions, result.record["weights"].values()
+    figures: dict[str, Any] = {"seed": result.record["seed"]}
+    for name in MEASURES:
+        covered = row.covered_by(name)
+        figures[name] = float(correct[covered].mean()) if covered.any() else None
+    figures["unanswered"] = float(frame["answer"].isna().mean())
+
+    first = np.flatnonzero(np.diff(frame["image"].to_numpy(), prepend=-1))
+    per_image = {"scene_accuracy": "scene_correct", "ess": "diagnostic_ess"}
+    per_image |= {
+        c.removeprefix("diagnostic_"): c for c in frame.columns if c.startswith("diagnostic_")
+    }
+    for name, column in per_image.items():
+        figures[name] = float(frame[column].to_numpy()[first].mean()) if column in frame else None
+    return (
+        figures
+        | _probability_scores(result)
+        | {
+            "train_examples": sum(network["examples"] for network in networks)
+            if networks
+            else None,
+            "train_seconds": sum(network["seconds"] for network in networks) if networks else None,
+            "eval_seconds": result.record["eval_seconds"],
+        }
+    )
+
+
+def probabilities(result: Result) -> pd.DataFrame:
+    """[questions, answers], with no columns for a method that answers in text."""
+    names = {c: c.removeprefix("p_") for c in result.predictions.columns if c.startswith("p_")}
+    return result.predictions[list(names)].rename(columns=names)
+
+
+def _probability_scores(result: Result) -> dict[str, float | None]:
+    table, frame = probabilities(result), result.predictions
+    if table.empty:
+        return dict.fromkeys(["nll", "brier", "ece"])
+    values, truth = table.to_numpy(np.float64), frame["truth"].cat
+    column = table.columns.get_indexer(truth.categories)[truth.codes]  # −1: not among its answers
+    of_truth = np.where(column < 0, 0, values[np.arange(len(values)), column])
+    return {**statistics.probability_scores(values, of_truth, frame["correct"].to_numpy())}
+
+
+def _compare(lines: list[dict[str, Any]], rows: Sequence[Row], baseline: str) -> None:
+    """Add paired differences from the baseline, with p-values corrected over all of them."""
+    references = {row.test: row for row in rows if row.label == baseline}
+    tests = []
+    for line, row in zip(lines, rows, strict=True):
+        reference = references.get(row.test)
+        line["baseline"] = None if reference is None or reference is row else baseline
+        for name in MEASURES:
+            line[f"{name}_difference"] = line[f"{name}_p"] = None
+            if reference is not None and reference is not row and line[name] is not None:
+                (ours, asked), (theirs, _) = row.by_image(name), reference.by_image(name)
+                line[f"{name}_difference"] = float((ours - theirs).sum() / asked.sum())
+                tests.append((line, name, statistics.signed_rank_p((ours - theirs) / asked)))
+    corrected = statistics.holm(np.array([p for _, _, p in tests]))
+    for (line, name, _), p in zip(tests, corrected, strict=True):
+        line[f"{name}_p"] = float(p)

@@ -1,0 +1,151 @@
+"""What the tables of results show, and how each figure is written."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from .formats import MISSING, Table, records
+from .results import MEASURES
+
+Line = Mapping[str, Any]
+Cell = Callable[[Line], str | None]
+
+
+def lay_out(
+    caption: str, lines: Sequence[Line], columns: Mapping[str, Cell], notes: Sequence[str] = ()
+) -> Table:
+    """A column with nothing in it is left out."""
+    filled = {header: [cell(line) for line in lines] for header, cell in columns.items()}
+    filled = {header: cells for header, cells in filled.items() if any(cells)}
+    rows = [[cell or MISSING for cell in row] for row in zip(*filled.values(), strict=True)]
+    return Table(caption, list(filled), rows, notes)
+
+
+def show(key: str, style: Callable[[Any], str] = str) -> Cell:
+    return lambda line: None if line.get(key) is None else style(line[key])
+
+
+def percent(fraction: float) -> str:
+    """Only a perfect score is written as 100.00."""
+    return f"{min(100 * fraction, 99.99) if fraction < 1 else 100:.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.1:
+        return f"{1000 * seconds:.3g} ms"
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def result_tables(frame: pd.DataFrame) -> list[Table]:
+    """For each suite: accuracy, cost, and the comparison with a baseline if there is one."""
+    tests: dict[tuple[str, int], list[Line]] = {}
+    for line in records(frame):
+        tests.setdefault((line["suite"], line["images"]), []).append(line)
+    makers = (_accuracy_table, _cost_table, _comparison_table)
+    return [table for lines in tests.values() for make in makers if (table := make(lines)).cells]
+
+
+def _name(line: Line) -> str:
+    return line["label"] + "†" * bool(line["oracle"])
+
+
+def _accuracy_table(lines: Sequence[Line]) -> Table:
+    def accuracy(name: str) -> Cell:
+        def cell(line: Line) -> str | None:
+            if line[name] is None:
+                return None
+            spread = "" if line[f"{name}_std"] is None else f" ± {100 * line[f'{name}_std']:.2f}"
+            low, high = percent(line[f"{name}_low"]), percent(line[f"{name}_high"])
+            return f"{percent(line[name])}{spread} [{low}, {high}]"
+
+        return cell
+
+    def quoted(line: Line) -> str | None:
+        figures = line["paper_relational"], line["paper_non_relational"]
+        return None if figures[0] is None else " / ".join(f"{100 * f:.0f}" for f in figures)
+
+    first, notes = lines[0], []
+    if not first["comparable"]:
+        notes.append(
+            "Not comparable with published figures: this is not the whole, fixed test split."
+        )
+    if seeds := sorted({line["seeds"] for line in lines} - {1}):
+        notes.append(f"± is the standard deviation over {' or '.join(map(str, seeds))} seeds.")
+    if any(quoted(line) for line in lines):
+        notes.append(
+            "Paper: relational / non-relational, quoted from its Table 1 and not measured here."
+        )
+    if any(line["scene_accuracy"] is not None for line in lines):
+        notes.append("Scene: the whole scene is recovered. ESS: mean effective sample size.")
+    if any(line["oracle"] for line in lines):
+        notes.append("† An oracle: it is given true latents.")
+    for line in lines:
+        if share := line.get("zero_weight"):
+            notes.append(
+                f"{line['label']}: every particle had zero weight on {share:.2%} of images."
+            )
+        if share := line["unanswered"]:
+            notes.append(
+                f"{line['label']}: {share:.2%} had no readable answer, and count as wrong."
+            )
+    columns = {"Method": _name} | {MEASURES[name]: accuracy(name) for name in list(MEASURES)[1:]}
+    return lay_out(
+        f"Accuracy (%) on {first['suite']}: {first['questions']:,} questions about "
+        f"{first['images']:,} images, with 95% intervals clustered by image.",
+        lines,
+        columns
+        | {
+            "Paper (quoted)": quoted,
+            "Scene": show("scene_accuracy", percent),
+            "ESS": show("ess", "{:.1f}".format),
+        },
+        notes,
+    )
+
+
+def _cost_table(lines: Sequence[Line]) -> Table:
+    def source(line: Line) -> str | None:
+        elsewhere = line["train_suite"] not in (None, line["suite"].partition(":")[0])
+        return line["learns_from"] and line["learns_from"] + elsewhere * f" ({line['train_suite']})"
+
+    def evaluation(line: Line) -> str | None:
+        return line["eval_seconds"] and duration(line["eval_seconds"]) + "‡" * line["stored"]
+
+    notes = []
+    if any("shipped" in (line["weights"] or "") for line in lines):
+        notes.append("The training time of shipped weights was recorded when they were made.")
+    if any(line["stored"] for line in lines):
+        notes.append("‡ Served from the store: timed in an earlier run, on that many threads.")
+    columns = {
+        "Method": _name,
+        "Trained on": source,
+        "Examples": show("train_examples", "{:,}".format),
+        "Weights": show("weights"),
+        "Training": show("train_seconds", duration),
+        "Device": show("device"),
+        "Threads": show("threads"),
+        "Evaluation": evaluation,
+    }
+    return lay_out("Training and evaluation.", lines, columns, notes)
+
+
+def _comparison_table(lines: Sequence[Line]) -> Table:
+    def difference(name: str) -> Cell:
+        return show(f"{name}_difference", lambda d: f"{100 * d:+.2f}".replace("-", "−"))
+
+    lines = [line for line in lines if line.get("baseline")]
+    columns: dict[str, Cell] = {"Method": _name}
+    for name, title in MEASURES.items():
+        columns[title] = difference(name)
+        columns[f"p ({title.lower()})"] = show(
+            f"{name}_p", lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}"
+        )
+    return lay_out(
+        f"Paired differences from {lines[0]['baseline'] if lines else ''}, in points.",
+        lines,
+        columns,
+        ["Wilcoxon signed-rank test over images, with Holm's correction over all comparisons."],
+    )

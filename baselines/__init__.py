@@ -1,0 +1,1 @@
+"""Neural baselines, trained from images, question text and answers alone."""

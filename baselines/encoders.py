@@ -1,0 +1,73 @@
+"""Image and question encoders that the baselines share."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from ..datasets import streams
+from ..harness.vocabulary import PADDING, Vocabulary
+
+SIZE, GRID = 75, 5
+CELLS = GRID * GRID
+
+
+def mlp(*sizes: int, activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+    """Linear layers, each followed by the activation."""
+    layers = [(nn.Linear(inputs, outputs), activation()) for inputs, outputs in pairwise(sizes)]
+    return nn.Sequential(*(module for layer in layers for module in layer))
+
+
+def convolution(inputs: int, outputs: int, kernel: int, stride: int, padding: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class CellEncoder(nn.Module):
+    """Images as [images, 25, width] cells, whose last two features are their coordinates.
+
+    By default, 5×5 patches and a 3×3 convolution are max-pooled to the grid. Given `strided`,
+    it is instead the published stack of four stride-2 convolutions with those channels.
+    """
+
+    coordinates: Tensor
+
+    def __init__(self, strided: Sequence[int] = ()) -> None:
+        super().__init__()
+        if strided:
+            layers = [convolution(i, o, 3, 2, 1) for i, o in pairwise([3, *strided])]
+        else:
+            layers = [convolution(3, 32, 5, 5, 0), convolution(32, 64, 3, 1, 1), nn.MaxPool2d(3)]
+        self.layers = nn.Sequential(*layers)
+        self.width = (strided[-1] if strided else 64) + 2
+        steps = torch.linspace(-1.5, 1.5, GRID)
+        self.register_buffer("coordinates", torch.cartesian_prod(steps, steps), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        if images.shape[2:] != (SIZE, SIZE):
+            images = nn.functional.interpolate(images, SIZE, mode="bilinear", antialias=True)
+        cells = self.layers(images).flatten(2).mT
+        return torch.cat([cells, self.coordinates.expand(len(cells), -1, -1)], dim=-1)
+
+
+class QuestionEncoder(nn.Module):
+    """Words as [questions, width]: an LSTM's states, averaged. Repeated texts are read once."""
+
+    def __init__(self, vocabulary: Vocabulary, width: int = 64) -> None:
+        super().__init__()
+        self.width = width
+        self.embedding = nn.Embedding(len(vocabulary.words), 32, padding_idx=PADDING)
+        self.lstm = nn.LSTM(32, width, batch_first=True)
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, words: Tensor) -> Tensor:
+        prints, row = streams.fingerprint(words).unique(return_inverse=True)
+        distinct = words.new_empty(len(prints), words.shape[1]).index_copy_(0, row, words)
+        present = (distinct != PADDING)[..., None]
+        states, _ = self.lstm(self.embedding(distinct))
+        mean = (states * present).sum(1) / present.sum(1).clamp(min=1)
+        return self.norm(mean).index_select(0, row)

@@ -1,0 +1,39 @@
+"""The sizes of the two published set-ups, which `design` selects in place of ours."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from torch import nn
+
+from ..harness.networks import Network
+from .encoders import mlp
+
+
+class PublishedNetwork(Network):
+    budgets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        **Network.budgets,
+        "paper": {**Network.budgets["paper"], "design": "santoro"},
+    }
+
+    design: Literal["tuned", "santoro", "community"] = "tuned"
+
+
+class Sizes(NamedTuple):
+    channels: tuple[int, ...]  # of the four convolutions
+    g: tuple[int, ...]
+    f: tuple[int, ...]
+    dropout: float
+
+    def head(self, inputs: int, answers: int) -> nn.Module:
+        """f, and the layer that gives logits."""
+        return nn.Sequential(
+            mlp(inputs, *self.f), nn.Dropout(self.dropout), nn.Linear(self.f[-1], answers)
+        )
+
+
+SIZES = {
+    # Santoro et al., "A simple neural network module for relational reasoning", supplement.
+    "santoro": Sizes((32, 64, 128, 256), (2000,) * 4, (2000, 1000, 500, 100), 0.0),
+    # The re-implementation in kimhc6028/relational-networks.
+    "community": Sizes((24,) * 4, (256,) * 4, (256, 256), 0.5),
+}

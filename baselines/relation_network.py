@@ -1,0 +1,80 @@
+"""Santoro et al., "A simple neural network module for relational reasoning" (2017).
+
+The answer is f(Σᵢⱼ g(oᵢ, oⱼ, q)) over all pairs of a CNN's 25 cells. The published g is an MLP
+on the three concatenated. Ours is a product, gate(oᵢ, q) · h(oᵢ, oⱼ), so that the 625 pairs are
+computed once for an image, however many questions it has; and the question also modulates f.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from ..harness.contract import PaperRow
+from ..harness.vocabulary import Vocabulary
+from .encoders import CELLS, CellEncoder, QuestionEncoder, mlp
+from .published import SIZES, PublishedNetwork, Sizes
+
+
+class GatedRelations(nn.Module):
+    def __init__(self, vocabulary: Vocabulary, width: int = 64, hidden: int = 128) -> None:
+        super().__init__()
+        self.cells, self.question = CellEncoder(), QuestionEncoder(vocabulary)
+        self.objects = mlp(self.cells.width, 96)
+        self.first, self.second = nn.Linear(96, width), nn.Linear(96, width, bias=False)
+        self.offset = nn.Linear(4, width, bias=False)
+        self.h = mlp(width, width, width)
+        self.centre = nn.BatchNorm1d(width)  # removes the constant that empty cells add to a sum
+        self.alone = nn.Linear(96, width)
+        self.key, self.query = nn.Linear(96, width), nn.Linear(self.question.width, width)
+        self.summary = nn.Sequential(nn.Linear(width, hidden), nn.BatchNorm1d(hidden))
+        self.modulation = nn.Linear(self.question.width, 2 * hidden)
+        self.f = nn.Sequential(
+            nn.LayerNorm(hidden),
+            nn.SiLU(),  # with ReLU, the question can switch off every unit for a whole family
+            mlp(hidden, hidden, hidden, activation=nn.SiLU),
+            nn.Linear(hidden, len(vocabulary.answers)),
+        )
+
+    def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Tensor:
+        objects, question = self.objects(self.cells(images)), self.question(words)
+
+        offsets = self.cells.coordinates[:, None] - self.cells.coordinates
+        pairs = self.first(objects)[:, :, None] + self.second(objects)[:, None]
+        pairs = pairs.add_(self.offset(torch.cat([offsets, offsets.abs()], dim=-1))).relu_()
+        related = self.h(pairs).sum(2)  # Σⱼ h(oᵢ, oⱼ)
+        related = self.centre(related.flatten(0, 1)).view_as(related) + self.alone(objects)
+
+        keys = self.key(objects).index_select(0, image_of)
+        match = (keys * self.query(question)[:, None]).sum(-1, keepdim=True)
+        gate = (match / keys.shape[-1] ** 0.5 - 2).sigmoid()  # mostly shut at first
+        total = (gate * related.index_select(0, image_of)).sum(1)
+
+        gain, shift = self.modulation(question).chunk(2, dim=-1)
+        return self.f(self.summary(total) * (1 + gain) + shift)
+
+
+class ConcatenatedRelations(nn.Module):
+    def __init__(self, vocabulary: Vocabulary, sizes: Sizes) -> None:
+        super().__init__()
+        self.cells, self.question = CellEncoder(sizes.channels), QuestionEncoder(vocabulary, 32)
+        self.g = mlp(2 * self.cells.width + self.question.width, *sizes.g)
+        self.f = sizes.head(sizes.g[-1], len(vocabulary.answers))
+
+    def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Tensor:
+        cells, questions = self.cells(images).index_select(0, image_of), self.question(words)
+        sums = []
+        for objects, question in zip(cells.split(64), questions.split(64), strict=True):
+            parts = objects[:, :, None], objects[:, None], question[:, None, None]
+            pairs = torch.cat([part.expand(-1, CELLS, CELLS, -1) for part in parts], dim=-1)
+            sums.append(self.g(pairs).sum((1, 2)))
+        return self.f(torch.cat(sums))
+
+
+class RelationNetwork(PublishedNetwork):
+    """A Relation Network over the cells of a CNN, with an LSTM for the question."""
+
+    paper = PaperRow(1, 0.96, 0.98)
+
+    def build(self, vocabulary: Vocabulary) -> nn.Module:
+        if self.design == "tuned":
+            return GatedRelations(vocabulary)
+        return ConcatenatedRelations(vocabulary, SIZES[self.design])

@@ -1,0 +1,85 @@
+"""Importance sampling over scenes, for a batch of images at once."""
+
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from ..datasets import streams
+from ..datasets.prior import log_prior
+from ..datasets.scenes import World
+from ..harness.contract import Posterior
+from .likelihoods import Likelihood
+
+
+class SceneProposal(Protocol):
+    def sample(self, keys: Tensor) -> Tensor:
+        """[images, particles, objects] placements for [images, particles] keys."""
+        ...
+
+    def log_prob(self, placements: Tensor, image_of: Tensor) -> Tensor:
+        """[particles, objects] float64, for [particles, objects] placements."""
+        ...
+
+
+class Inference(NamedTuple):
+    posterior: Posterior
+    diagnostics: dict[str, Tensor]  # each is [images]
+
+
+def importance_sample(
+    world: World,
+    images: Tensor,
+    proposal: SceneProposal,
+    likelihood: Likelihood,
+    seeds: Tensor,
+    particles: int,
+) -> Inference:
+    placements, image_of, copies = merge(proposal.sample(streams.split(seeds, particles)))
+    scenes = world.decode(placements)
+    log_weights = (
+        log_prior(world, placements)
+        + likelihood(images, scenes, image_of)
+        - proposal.log_prob(placements, image_of).sum(1)
+    )
+    weights, diagnostics = normalise(log_weights, image_of, copies, len(images))
+    return Inference(Posterior(scenes, image_of, weights), diagnostics)
+
+
+def merge(placements: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each image's distinct particles, with their images and numbers of copies.
+
+    A good proposal repeats itself, and a copy has the same weight without being rendered.
+    """
+    prints, order = streams.fingerprint(placements).sort(dim=1)
+    first = torch.ones_like(prints, dtype=torch.bool)
+    first[:, 1:] = prints[:, 1:] != prints[:, :-1]
+    image_of, place = first.nonzero(as_tuple=True)
+    starts = image_of * prints.shape[1] + place
+    copies = starts.diff(append=starts.new_tensor([prints.numel()]))
+    return placements[image_of, order[image_of, place]], image_of, copies
+
+
+def normalise(
+    log_weights: Tensor, image_of: Tensor, copies: Tensor, images: int
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """Each distinct particle's share of its image's posterior, and diagnostics for each image.
+
+    An image whose weights are all zero keeps its particles unweighted, and is flagged.
+    """
+
+    def total(values: Tensor) -> Tensor:
+        return log_weights.new_zeros(images).index_put_((image_of,), values, accumulate=True)
+
+    log_weights = log_weights.nan_to_num(nan=-torch.inf, neginf=-torch.inf)
+    best = log_weights.new_full((images,), -torch.inf).scatter_reduce_(
+        0, image_of, log_weights, "amax"
+    )
+    failed = best.isneginf()
+    weights = torch.where(failed[image_of], 1.0, (log_weights - best[image_of]).exp())
+    mass = total(copies * weights)
+    return copies * weights / mass[image_of], {
+        "ess": (mass**2 / total(copies * weights**2)).masked_fill(failed, 0),
+        "distinct_particles": total(torch.ones_like(weights)),
+        "zero_weight": failed.double(),
+    }

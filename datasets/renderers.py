@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .scenes import PALETTE, SHAPES, Scenes, World
+from .scenes import SHAPES, Scenes, World
 
 
 class Renderer:
@@ -17,7 +17,7 @@ class Renderer:
 
     def __init__(self, world: World, device: torch.device) -> None:
         self.world, self.device = world, device
-        self.colors = [PALETTE[color] for color in world.colors]
+        self.colors = world.palette
 
     def draw(self, scenes: Scenes, out: Tensor) -> None:
         """Overwrite all of `out`, which is [scenes, size, size, 3] uint8 RGB."""

@@ -44,6 +44,11 @@ class World:
     colors: tuple[str, ...] = tuple(PALETTE)
 
     @property
+    def palette(self) -> list[tuple[int, int, int]]:
+        """Each object's RGB."""
+        return [PALETTE[color] for color in self.colors]
+
+    @property
     def side(self) -> int:
         """How many values one coordinate of a centre can take."""
         return self.size - 2 * self.radius

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ..datasets.renderers import Renderer as Renderer
     from ..datasets.scenes import Scenes as Scenes
     from .catalogue import list_methods as list_methods
+    from .checks import check as check
     from .contract import Batch as Batch
     from .contract import Method as Method
     from .contract import Oracle as Oracle
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from .contract import Prediction as Prediction
     from .networks import Network as Network
     from .recipes import Recipe as Recipe
+    from .reporting import predictions as predictions
+    from .reporting import report as report
+    from .reporting import results as results
     from .runner import MethodsFailed as MethodsFailed
     from .runner import run as run
     from .vocabulary import Vocabulary as Vocabulary
@@ -26,9 +30,11 @@ _MODULES = {
     "..datasets.renderers": ["Renderer"],
     "..datasets.scenes": ["Scenes"],
     ".catalogue": ["list_methods"],
+    ".checks": ["check"],
     ".contract": ["Batch", "Method", "Oracle", "OracleBatch", "Posterior", "Prediction"],
     ".networks": ["Network"],
     ".recipes": ["Recipe"],
+    ".reporting": ["predictions", "report", "results"],
     ".runner": ["MethodsFailed", "run"],
     ".vocabulary": ["Vocabulary"],
 }

@@ -35,6 +35,10 @@ class Format(StrEnum):
 FormatOption = Annotated[Format, Option(case_sensitive=False, help="How to print the results.")]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N; auto is CUDA when present.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Where results and weights are stored.")]
+Baseline = Annotated[
+    str | None, Option(metavar="METHOD", help="Add paired differences from this method.")
+]
+SuiteOption = Annotated[str, Option(metavar="NAME[:KEY=V,...]", help="The suite.")]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=V1,V2", help="Set a parameter; a comma list sweeps it."),
@@ -71,9 +75,7 @@ def run(
         str | None, Option(metavar="SUITE", help="Train on another suite than the one tested.")
     ] = None,
     data_seed: Annotated[int | None, Option(help="Redraw the test split.")] = None,
-    baseline: Annotated[
-        str | None, Option(metavar="METHOD", help="Add paired differences from this method.")
-    ] = None,
+    baseline: Baseline = None,
     device: Device = "auto",
     threads: Annotated[
         int | None,
@@ -88,6 +90,7 @@ def run(
         int | None, Option(metavar="IMAGES", help="For evaluation; it changes no answer.")
     ] = None,
     out: Out = Path("runs"),
+    report: Annotated[bool, Option(help="Also bring the HTML report up to date.")] = True,
     format: FormatOption = Format.markdown,
 ) -> None:
     """Evaluate methods, training any that need it, and print the table."""
@@ -119,7 +122,40 @@ def run(
     _print(table, result_tables, format)
     if failed:
         say(str(failed))
-        raise typer.Exit(1)
+    if report and len(table):
+        against = next(iter(table["baseline"].dropna()), None) if baseline else None
+        say(f"Report: {api.report(out, baseline=against)}")
+    raise typer.Exit(1 if failed else 0)
+
+
+@app.command()
+def check(
+    method: Annotated[str, Argument(metavar="METHOD", help="A name, or file.py:Class.")],
+    suite: SuiteOption = "standard",
+    settings: Settings = None,
+    device: Device = "auto",
+    format: FormatOption = Format.markdown,
+) -> None:
+    """Test a method against the plug-in contract, in seconds."""
+    from .checks import check_tables
+
+    table = api.check(method, suite=suite, params=_parse(settings), device=device)
+    _print(table, check_tables, format)
+    raise typer.Exit(0 if table["passed"].all() else 1)
+
+
+@app.command()
+def report(
+    folders: Annotated[
+        list[Path] | None, Argument(metavar="DIR...", help="Output folders. Default: runs.")
+    ] = None,
+    baseline: Baseline = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Default: report, in the first folder.")
+    ] = None,
+) -> None:
+    """Write one HTML page, with tables and figures, from stored results."""
+    typer.echo(api.report(*folders or [], baseline=baseline, out=out))
 
 
 def _parse(settings: list[str] | None) -> dict[str, list[str]]:

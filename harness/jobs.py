@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from .evaluation import evaluate
 from .files import digest, file_digest, locked
 from .progress import say
 from .sources import framework_digest
-from .store import Store, write_result
+from .store import Store, now, write_result
 from .suites import suite_text
 from .trainer import Trainer
 from .trials import Trial
@@ -145,7 +144,7 @@ class Evaluation:
             },
             "eval_seconds": seconds,
             "machine": machine.describe(method.device),
-            "created": datetime.now(UTC).isoformat(),
+            "created": now(),
         }
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from ..datasets.errors import InputError, Unsupported
+from ..datasets.suites import Suite
 from ..reports.results import Result, group
 from ..reports.summary import summarise
 from . import machine, trials
@@ -20,7 +21,7 @@ from .jobs import Evaluation, Training, plan_training
 from .parameters import require_range
 from .progress import say
 from .scheduling import Failure, Local, Scheduler, Slurm
-from .store import Store, read_result
+from .store import Store, read_result, renew
 from .suites import open_suite
 from .trials import MethodLike, Trial
 
@@ -129,7 +130,7 @@ class _Plan:
     evaluations: list[Evaluation] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
-    def add(self, template: Evaluation, train_suite: Any, seeds: int) -> None:
+    def add(self, template: Evaluation, train_suite: Suite, seeds: int) -> None:
         trial = template.trial
         with trial.method(template.suite.task) as method:
             method.check()
@@ -165,13 +166,15 @@ class _Plan:
                 self.fail(job.title, failure)
             else:
                 found[job.path] = read_result(job.path)
-        return [
-            Result(
-                r.record | {"label": e.trial.label, "stored": e.path not in missing}, r.predictions
-            )
-            for e in self.evaluations
-            if (r := found[e.path]) is not None
-        ]
+        results = []
+        for e in self.evaluations:
+            if (result := found[e.path]) is not None:
+                names = {"label": e.trial.label, "target": e.trial.plugin.target}
+                if e.path not in missing:
+                    renew(e.path, result, names, others=found.keys())
+                record = result.record | names | {"stored": e.path not in missing}
+                results.append(Result(record, result.predictions))
+        return results
 
     def fail(self, title: str, failure: Failure) -> None:
         message = f"{title} failed: {failure.message}"

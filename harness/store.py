@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
@@ -41,10 +42,26 @@ def file_name(text: str) -> str:
 
 def write_result(path: Path, result: Result) -> None:
     frame = result.predictions.copy(deep=False)
-    record = json.loads(json.dumps(result.record))
+    record = json.loads(json.dumps(result.record | {"used": now()}))
     frame.attrs = {"format": FORMAT, "record": record, "checksum": _checksum(record, frame)}
     with replacing(path) as partial:
         frame.to_parquet(partial, index=False, compression="zstd", write_page_checksum=True)
+
+
+def renew(path: Path, result: Result, names: Mapping[str, str], others: Container[Path]) -> None:
+    """Reports show a method's latest results, so one that is served again must become the latest.
+
+    `others` are the results of the same run, which do not count as later.
+    """
+    method, written = path.name.partition(".")[0], path.stat().st_mtime_ns
+    rivals = (other for other in path.parent.glob(f"{method}.*.parquet") if other not in others)
+    renamed = not names.items() <= result.record.items()
+    if renamed or any(other.stat().st_mtime_ns > written for other in rivals):
+        write_result(path, Result({**result.record, **names}, result.predictions))
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def read_result(path: Path) -> Result | None:

@@ -81,7 +81,7 @@ def group(results: Iterable[Result]) -> list[Row]:
 
 def current(results: Iterable[Result]) -> list[Result]:
     """Oldest first, and without those that were run again after their code or files changed."""
-    ordered = sorted(results, key=lambda result: result.record["created"])
+    ordered = sorted(results, key=lambda result: result.record["used"])
     request = ("target", "params", "suite", "images", "device", "train_suites")
     newest = {_key(result, request): _key(result, _SETUP) for result in ordered}
     return [result for result in ordered if newest[_key(result, request)] == _key(result, _SETUP)]

@@ -21,11 +21,6 @@ def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
     return frame.astype({"train_examples": "Int64"}) if lines else frame
 
 
-def breakdown(rows: Sequence[Row], by: str) -> pd.DataFrame:
-    """Accuracy for each value of a column of the predictions, such as `family` or `color`."""
-    return pd.DataFrame([_accuracy_by(row, by) for row in rows], index=[row.label for row in rows])
-
-
 def _accuracy_by(row: Row, by: str) -> dict[str, float]:
     means = pd.Series(row.correct.mean(0)).groupby(row.questions[by], observed=True).mean()
     return {str(value): float(mean) for value, mean in means.items()}

@@ -1,0 +1,171 @@
+"""`check`: find in seconds the mistakes that would spoil an hour's run."""
+
+import itertools
+import math
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
+from typing import Any
+
+import pandas as pd
+import torch
+
+from ..datasets.errors import InputError
+from ..datasets.examples import Examples, Questions
+from ..datasets.suites import Suite
+from ..reports.formats import Table, records
+from ..reports.tables import lay_out, show
+from . import evaluation, machine, trials
+from .contract import Method
+from .failures import explain
+from .jobs import equip
+from .networks import Network
+from .recipes import Recipe
+from .suites import open_suite
+from .trainer import Trainer
+from .trials import MethodLike
+from .weights import Weights, find_shipped
+
+IMAGES, STEPS, TOLERANCE = 6, 60, 1e-3
+
+
+def check(
+    method: MethodLike,
+    *,
+    suite: str = "standard",
+    params: Mapping[str, Any] | None = None,
+    device: str = "auto",
+) -> pd.DataFrame:
+    """A row for each check: whether it `passed`, and if not, `advice` on what to change."""
+    validation, on = open_suite(suite).validation(IMAGES), machine.choose_device(device)
+    lines = []
+    with redirect_stdout(sys.stderr):
+        for trial in trials.sweep([trials.choose(method)], params or {}, "standard"):
+            with trial.method(validation.task) as built, machine.computing(on, 1, seed=0):
+                built.check()
+                for name, test in _Examination(built, validation, on).checks().items():
+                    advice = _advice(test)
+                    lines.append((trial.label, name, advice is None, advice))
+                    if advice is not None:
+                        break  # later checks would only fail for the same reason
+    return pd.DataFrame(lines, columns=["method", "check", "passed", "advice"])
+
+
+def check_tables(frame: pd.DataFrame) -> list[Table]:
+    columns = {
+        "Method": show("method"),
+        "Check": show("check"),
+        "Result": show("passed", lambda passed: "passed" if passed else "FAILED"),
+    }
+    lines = records(frame)
+    return [lay_out("", lines, columns, [line["advice"] for line in lines if line["advice"]])]
+
+
+def _advice(test: Callable[[], object]) -> str | None:
+    try:
+        test()
+    except Exception as error:
+        return explain(error)
+    return None
+
+
+class _Examination:
+    def __init__(self, method: Method, suite: Suite, device: torch.device) -> None:
+        self.method, self.suite, self.device = method, suite, device
+        self.weights: dict[str, Weights] = {}
+
+    def checks(self) -> dict[str, Callable[[], object]]:
+        return ({"the loss falls": self.learns} if self.method.recipes() else {}) | {
+            "answers have the right shape and sum to 1": self.answers,
+            "the same batch gets the same answers": self.repeats,
+            "batch size changes nothing": self.ignores_batching,
+            "order changes nothing": self.ignores_order,
+        }
+
+    def learns(self) -> None:
+        for name, recipe in self.method.recipes().items():
+            briefly_trained = self._train(recipe)
+            shipped = find_shipped(recipe, self.suite.name, seed=0)
+            self.weights[name] = Weights.read(shipped) if shipped else briefly_trained
+
+    def _train(self, recipe: Recipe) -> Weights:
+        trainer = Trainer(recipe, self.suite, 0, self.device)
+        stream = self.suite.training(1, self.device, None).batches(16, recipe.mix())
+        held_out = list(itertools.islice(stream, 3))
+
+        @torch.no_grad()
+        def loss() -> float:
+            trainer.network.train()  # running statistics lag behind after so few steps
+            with machine.computing(self.device, 1, seed=0):
+                return sum(recipe.loss(trainer.trained, batch).item() for batch in held_out) / 3
+
+        if isinstance(recipe, Network):
+            trainer.network.register_forward_hook(_refuse_probabilities)
+        before = loss()
+        for _ in range(min(STEPS, recipe.steps)):
+            trainer.advance()
+        after = loss()
+        if not (math.isfinite(after) and after < before - 0.01 * abs(before)):
+            raise InputError(
+                f"In {trainer.step} steps the loss went from {before:.3g} to {after:.3g}. Look "
+                "for a detach() or no_grad() that cuts the gradient, or try another learning_rate."
+            )
+        return trainer.weights()
+
+    def answers(self) -> None:
+        equip(self.method, self.weights, self.device)
+        self.first = self._ask(0, IMAGES)
+
+    def repeats(self) -> None:
+        self._compare(
+            self._ask(0, IMAGES),
+            "Two calls on one batch disagree. If dropout is left on, use nn.Dropout or pass "
+            "training=self.training, and call eval() on any module that you build outside build(). "
+            "If the method samples, seed it from batch.seeds.",
+        )
+
+    def ignores_batching(self) -> None:
+        self._compare(
+            pd.concat([self._ask(n, n + 1) for n in range(IMAGES)]),
+            "An answer depends on the other images in its batch. If batch norm is in training "
+            "mode, call eval() and keep track_running_stats on; otherwise look for a mean or a "
+            "softmax over the batch's axis, or one generator that is seeded for a whole batch.",
+        )
+
+    def ignores_order(self) -> None:
+        self._compare(
+            self._ask(0, IMAGES, backwards=True)[::-1],
+            "An answer depends on its place in the batch. Look for an RNN without "
+            "batch_first=True, or for state that is kept from one question to the next.",
+        )
+
+    @torch.no_grad()
+    def _ask(self, start: int, stop: int, backwards: bool = False) -> pd.DataFrame:
+        examples = self.suite.examples(slice(start, stop), self.device)
+        seeds = evaluation.image_seeds(0, start, len(examples.images))
+        if backwards:
+            examples, seeds = _reverse(examples), seeds.flip(0)
+        output = self.method.answer(evaluation.show(self.method, examples, seeds))
+        return pd.DataFrame(evaluation.columns(output, examples, self.suite.task.answers))
+
+    def _compare(self, other: pd.DataFrame, advice: str) -> None:
+        first, other = self.first, other.reset_index(drop=True)
+        if names := [name for name in first.columns if name.startswith("p_")]:
+            same = (first[names] - other[names]).abs().to_numpy().max() <= TOLERANCE
+        else:
+            same = first["text"].equals(other["text"])
+        if not same:
+            raise InputError(advice)
+
+
+def _refuse_probabilities(module: object, inputs: object, output: torch.Tensor) -> None:
+    if (output >= 0).all() and ((output.sum(-1) - 1).abs() < 1e-4).all():
+        raise InputError("forward returns probabilities. Remove the softmax and return logits.")
+
+
+def _reverse(examples: Examples) -> Examples:
+    questions, last = examples.questions, len(examples.images) - 1
+    rows = torch.arange(last, -1, -1, device=examples.images.device)
+    image_of = last - questions.image_of.flip(0)
+    backwards = Questions(questions.asked[::-1], image_of, questions.answers.flip(0))
+    return Examples(examples.images[rows], examples.scenes[rows], backwards)

@@ -1,0 +1,105 @@
+"""Reading output folders back: as a data frame, or as the HTML report."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from ..datasets.errors import InputError, unknown
+from ..reports import results as stored
+from ..reports.results import Row
+from ..reports.summary import summarise
+from .files import digest, locked, replacing, require_writable
+from .progress import say
+from .store import Store, read_results
+from .suites import open_suite
+
+
+def results(*folders: str | Path, baseline: str | None = None) -> pd.DataFrame:
+    """The table that `run` returns, for everything stored in the folders (default: `runs`)."""
+    rows = _rows(_paths(folders))
+    return summarise(rows, _label(rows, baseline))
+
+
+def predictions(*folders: str | Path) -> pd.DataFrame:
+    """Every stored answer, with the `label`, `suite` and `seed` that it belongs to."""
+    frames = [
+        result.predictions.assign(
+            label=row.label, suite=row.record["suite"], seed=result.record["seed"]
+        )
+        for row in _rows(_paths(folders))
+        for result in row.results
+    ]
+    return pd.concat(frames, ignore_index=True)
+
+
+def report(
+    *folders: str | Path, baseline: str | None = None, out: str | Path | None = None
+) -> Path:
+    """Write the report of the folders into `out` (default: `report` in the first). Returns the page."""
+    paths = _paths(folders)
+    target = Path(out or Path(folders[0] if folders else "runs") / "report").expanduser()
+    require_writable(target)
+    page, manifest = target / "index.html", target / ".manifest.json"
+    own = [file for file in Path(stored.__file__).parent.iterdir() if file.is_file()]
+    state = digest(
+        [baseline, sorted((str(p.resolve()), p.stat().st_mtime_ns) for p in paths + own)]
+    )
+    with locked(page, "Waiting for another process that is writing the report."):
+        last_state, last_files = (
+            json.loads(manifest.read_bytes()) if manifest.exists() else (None, [])
+        )
+        if state == last_state and all((target / name).exists() for name in last_files):
+            return page
+        from ..reports.page import compose
+
+        rows = _rows(paths)
+        files = compose(rows, _pictures, _label(rows, baseline))
+        for name, content in {
+            **files,
+            manifest.name: json.dumps([state, list(files)]).encode(),
+        }.items():
+            with replacing(target / name) as partial:
+                partial.write_bytes(content)
+        for name in set(last_files) - files.keys():  # an old figure must not pass for a current one
+            (target / Path(name).name).unlink(missing_ok=True)
+    return page
+
+
+def _paths(folders: Sequence[str | Path]) -> list[Path]:
+    paths = []
+    for folder in folders or ["runs"]:
+        if not (found := Store(Path(folder).expanduser()).result_paths()):
+            raise InputError(f"There are no results in {folder}. Make some with `harness run`.")
+        paths += found
+    return paths
+
+
+def _rows(paths: Sequence[Path]) -> list[Row]:
+    if not (rows := stored.group(stored.current(read_results(paths)))):
+        raise InputError("None of the results could be read.")
+    return sorted(rows, key=lambda row: (row.record["paper"] or {}).get("position", np.inf))
+
+
+def _label(rows: Sequence[Row], baseline: str | None) -> str | None:
+    """A baseline is named by its row's label, or by its method if that has only one."""
+    if baseline is None or any(row.label == baseline for row in rows):
+        return baseline
+    matches = {row.label for row in rows if row.record["method"] == baseline}
+    if len(matches) != 1:
+        raise unknown("baseline", baseline, matches or (row.label for row in rows))
+    return matches.pop()
+
+
+def _pictures(row: Row, images: np.ndarray) -> np.ndarray | None:
+    try:
+        suite = open_suite(row.record["suite"])
+        if suite.digest != row.record["suite_digest"]:
+            raise InputError("it has changed since the results were made")
+    except InputError as error:
+        say(f"The report has no pictures of {row.record['suite']}: {error}")
+        return None
+    return suite.pictures(torch.tensor(images)).numpy()

@@ -1,0 +1,125 @@
+"""The report's figures. Each function draws one, or gives None if the results hold nothing for it."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from .formats import records
+from .results import Row
+
+STYLE: Any = {
+    "text.parse_math": False,  # a $ in a method's name is a dollar sign
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "pdf.fonttype": 42,  # conferences refuse Type 3 fonts
+}
+MAX_LEGEND = 24
+_CURVES = {
+    "relational": "Relational",
+    "non_relational": "Non-relational",
+    "scene": "Whole scene, from one sample",
+}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    caption: str
+    figure: Figure
+
+    def encode(self, format: str) -> bytes:
+        buffer = io.BytesIO()
+        with matplotlib.rc_context(STYLE):
+            self.figure.savefig(buffer, format=format, dpi=130)
+        return buffer.getvalue()
+
+
+class Sheet:
+    """Panels side by side, over one legend. A row has the same colour in every figure."""
+
+    def __init__(self, rows: Sequence[Row], panels: int) -> None:
+        many = len(rows) > MAX_LEGEND
+        self.names = {row.label: row.record["method"] if many else row.label for row in rows}
+        self.order = list(dict.fromkeys(self.names.values()))
+        self.figure = Figure((max(6, 3.3 * panels), 3), layout="constrained")
+        self.axes: list[Axes] = list(self.figure.subplots(1, panels, squeeze=False)[0])
+        self.legend: dict[str, Line2D] = {}
+
+    def plot(self, axes: Axes, label: str, x: Any, y: Any, **style: Any) -> None:
+        name = self.names[label]
+        n = self.order.index(name)
+        usual = {"color": f"C{n % 10}", "marker": "os^Dv"[n // 10 % 5], "markersize": 3}
+        self.legend.setdefault(name, axes.plot(x, y, **usual | style)[0])
+
+    def finish(self, name: str, caption: str) -> Drawing:
+        names = [name for name in self.order if name in self.legend][:MAX_LEGEND]
+        columns = max(1, min(5, int(self.figure.get_figwidth() * 12 / (8 + max(map(len, names))))))
+        self.figure.set_figheight(3 + 0.2 * -(-len(names) // columns))
+        handles = [self.legend[name] for name in names]
+        self.figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False)
+        return Drawing(name, caption, self.figure)
+
+
+def log_x(axes: Axes, label: str) -> None:
+    def short(value: float, _: int) -> str:
+        scale, suffix = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e3 else (1, "")
+        return f"{value / scale:g}{suffix}"
+
+    axes.set(xscale="log", xlabel=label)
+    low, high = axes.get_xlim()
+    if high < 30 * low:  # so that at least two powers of ten are in view
+        axes.set_xlim(low / 4, high * 4)
+    axes.xaxis.set_major_formatter(short)
+    axes.minorticks_off()
+
+
+def learning_curves(rows: Sequence[Row]) -> Drawing | None:
+    curves = {}  # by digest, so that methods which share a network draw it once
+    for row in rows:
+        for result in row.results:
+            for weights in result.record["weights"].values():
+                curves.setdefault(weights["digest"], (row.label, pd.DataFrame(weights["curve"])))
+    scores = [name for name in _CURVES if any(name in curve for _, curve in curves.values())]
+    if not scores:
+        return None
+    sheet = Sheet(rows, len(scores))
+    for axes, name in zip(sheet.axes, scores, strict=True):
+        for label, curve in curves.values():
+            if name in curve:
+                sheet.plot(axes, label, curve["examples"], 100 * curve[name], linewidth=1.2)
+        axes.set(title=_CURVES[name], ylabel="Validation accuracy (%)")
+        log_x(axes, "Training traces" if name == "scene" else "Training questions")
+    return sheet.finish("learning-curves", "Learning curves, with a line for each seed.")
+
+
+def accuracy_against_time(rows: Sequence[Row], summary: pd.DataFrame) -> Drawing | None:
+    times = {"train_seconds": "Training time (s)", "eval_seconds": "Evaluation time (s)"}
+    times = {key: title for key, title in times.items() if summary[key].notna().any()}
+    if not times:
+        return None
+    sheet = Sheet(rows, len(times))
+    for axes, (key, title) in zip(sheet.axes, times.items(), strict=True):
+        for line in records(summary):
+            if line[key]:
+                hollow = {"markerfacecolor": "none", "markersize": 9} if line["oracle"] else {}
+                style = {"linestyle": "none", "markersize": 6} | hollow
+                sheet.plot(axes, line["label"], line[key], 100 * line["accuracy"], **style)
+        axes.set(ylabel="Accuracy (%)")
+        log_x(axes, title)
+    return sheet.finish("accuracy-against-time", "Accuracy against time. Oracles are hollow.")
+
+
+def draw_all(rows: Sequence[Row], summary: pd.DataFrame) -> list[Drawing]:
+    with matplotlib.rc_context(STYLE):
+        drawings = [learning_curves(rows), accuracy_against_time(rows, summary)]
+    return [drawing for drawing in drawings if drawing is not None]

@@ -1,0 +1,98 @@
+"""The report: one self-contained HTML page, and its tables and figures as files."""
+
+import base64
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+from typing import Any
+
+import cv2
+import jinja2
+import numpy as np
+import pandas as pd
+
+from . import figures, formats, gallery
+from .formats import Table
+from .results import Row
+from .summary import summarise
+from .tables import lay_out, percent, result_tables, show
+
+# From a row and image numbers to [images, height, width, 3] uint8 RGB; None if they are not to be had.
+Pictures = Callable[[Row, np.ndarray], np.ndarray | None]
+
+
+def compose(rows: Sequence[Row], pictures: Pictures, baseline: str | None) -> dict[str, bytes]:
+    """The report's files by name, with `index.html` last."""
+    summary = summarise(rows, baseline)
+    written = {
+        f"table.{suffix}": (formats.render(summary, result_tables, format) + "\n").encode()
+        for suffix, format in (("md", "markdown"), ("tex", "latex"), ("csv", "csv"))
+    }
+    tests: dict[tuple[str, int], list[int]] = {}
+    for n, row in enumerate(rows):
+        tests.setdefault(row.test, []).append(n)
+    sections = []
+    for number, members in enumerate(tests.values(), start=1):
+        section, attachments = _section([rows[n] for n in members], summary.iloc[members], pictures)
+        sections.append(section)
+        prefix = f"{number}-" if len(tests) > 1 else ""
+        written |= {prefix + name: content for name, content in attachments.items()}
+    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
+    return written | {"index.html": template.render(sections=sections).encode()}
+
+
+def _section(
+    rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    cards, lines = gallery.sample(rows), formats.records(summary)
+    attachments, shown = {"gallery.csv": (formats.csv(cards) + "\n").encode()}, []
+    for drawing in figures.draw_all(rows, summary):
+        attachments |= {f"{drawing.name}.{kind}": drawing.encode(kind) for kind in ("png", "pdf")}
+        shown.append((drawing.caption, _inline(attachments[f"{drawing.name}.png"])))
+    numbers = cards["image"].unique()
+    images = pictures(rows[0], np.asarray(numbers))
+    section = {
+        "title": f"{lines[0]['suite']}, {lines[0]['images']:,} images",
+        "tables": result_tables(summary),
+        "breakdowns": [_breakdown(lines, "family"), _breakdown(lines, "color")],
+        "details": [_probabilities(lines), gallery.agreement(rows)],
+        "figures": shown,
+        "families": sorted(cards["family"].unique()),
+        "gallery": {
+            "methods": [row.label for row in rows],
+            "cards": [list(card.values()) for card in formats.records(cards)],
+            "images": {}
+            if images is None
+            else dict(zip(numbers.tolist(), map(_png, images), strict=True)),
+        },
+    }
+    return section, attachments
+
+
+def _breakdown(lines: Sequence[dict[str, Any]], by: str) -> Table:
+    flat = [{"": line["label"], **line[f"by_{by}"]} for line in lines]
+    columns = {name: show(name, percent) for name in lines[0][f"by_{by}"]}
+    return lay_out(
+        f"Accuracy (%) by {by.replace('color', 'colour')}.", flat, {"Method": show("")} | columns
+    )
+
+
+def _probabilities(lines: Sequence[dict[str, Any]]) -> Table:
+    titles = {"nll": "NLL", "brier": "Brier score", "ece": "Calibration error"}
+    columns = {title: show(key, "{:.4f}".format) for key, title in titles.items()}
+    scored = [line for line in lines if line["nll"] is not None]
+    return lay_out(
+        "Quality of the probabilities; lower is better.",
+        scored,
+        {"Method": show("label")} | columns,
+    )
+
+
+def _png(image: np.ndarray) -> str:
+    return _inline(
+        cv2.imencode(".png", image[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes()
+    )
+
+
+def _inline(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()

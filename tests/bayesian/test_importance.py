@@ -1,0 +1,116 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+
+from sortofclevr.bayesian.answers import marginalise
+from sortofclevr.bayesian.importance import importance_sample, merge, normalise
+from sortofclevr.bayesian.likelihoods import PixelKernel
+from sortofclevr.bayesian.proposal import ProposalNetwork
+from sortofclevr.bayesian.questions import Readings
+from sortofclevr.datasets import streams
+from sortofclevr.datasets.renderers import render
+from sortofclevr.datasets.task import template_task
+from sortofclevr.harness import Batch, Posterior
+
+WIDTH = 1.5
+
+
+def exact_posterior(world, image):
+    """Every scene, with its probability, from the definitions alone."""
+    placements = torch.cartesian_prod(*[torch.arange(world.placements)] * 3)
+    scenes, cells = world.decode(placements), list(itertools.product(range(2, 6), repeat=2))
+
+    def prior(centres):
+        free = [
+            [c for c in cells if all(math.dist(c, o) >= 2 for o in centres[:n])] for n in range(3)
+        ]
+        return math.prod((c in f) / len(f) for c, f in zip(centres, free, strict=True))
+
+    layouts = [tuple(map(tuple, centres)) for centres in scenes.centres.tolist()]
+    priors = {layout: prior(layout) for layout in set(layouts)}
+    errors = (render(world, scenes).numpy() / 255 - image.numpy() / 255) ** 2
+    joint = np.array([priors[c] for c in layouts]) * np.exp(-errors.sum((1, 2, 3)) / 2 / WIDTH**2)
+    return placements, torch.tensor(joint / joint.sum())
+
+
+@pytest.fixture
+def untrained(tiny):
+    torch.manual_seed(0)
+    network = ProposalNetwork(tiny).eval().requires_grad_(False)
+    network.detail.bias.normal_(std=0.5)  # far from uniform, so that its weight matters
+    return network
+
+
+def test_importance_sampling_matches_exact_enumeration(tiny, untrained, device):
+    task = template_task(tiny)
+    images = task.render(task.sample(torch.tensor([1, 2])))
+    seen, seeds = images.to(device), torch.tensor([3, 4], device=device)
+    proposal = untrained.to(device)(seen)
+    found, diagnostics = importance_sample(
+        tiny, seen, proposal, PixelKernel(tiny, WIDTH), seeds, 1_000_000
+    )
+    assert (diagnostics["ess"] > 5000).all()
+    for n, image in enumerate(images):
+        placements, exact = exact_posterior(tiny, image)
+        assert exact.max() < 0.1, "the posterior should be spread out"
+        own = found.image_of == n
+        numbers = (tiny.encode(found.scenes[own]).cpu() * torch.tensor([32**2, 32, 1])).sum(1)
+        estimate = numbers.bincount(found.weights[own].cpu(), minlength=len(placements))
+        assert (estimate - exact).abs().sum() / 2 < 0.05
+        for column in placements.T:
+            assert torch.allclose(column.bincount(estimate), column.bincount(exact), atol=0.015)
+
+
+def test_the_proposal_samples_what_it_scores(tiny, untrained):
+    images = torch.randint(256, (2, 8, 8, 3), dtype=torch.uint8)
+    proposal = untrained(images, temperature=0.7)
+    drawn = proposal.sample(streams.split(torch.tensor([0, 1]), 50_000))
+    for n in range(2):
+        q = proposal.log_prob(torch.arange(32)[:, None].expand(-1, 3), torch.full((32,), n)).exp()
+        assert torch.allclose(q.sum(0), torch.ones(3).double())
+        joint = torch.outer(q[:, 0], q[:, 2]).flatten()
+        counts = (drawn[n, :, 0] * 32 + drawn[n, :, 2]).bincount(minlength=1024)
+        assert stats.chisquare(counts, joint * 50_000, sum_check=False).pvalue > 0.001
+
+
+def test_merging_copies_changes_neither_weights_nor_ess():
+    generator = torch.Generator().manual_seed(0)
+    particles = torch.randint(3, (4, 50, 2), generator=generator)
+    distinct, image_of, copies = merge(particles)
+    weights, diagnostics = normalise(-700.0 - distinct.sum(1).double(), image_of, copies, 4)
+    plain = (-particles.sum(2).double()).softmax(1)
+    assert torch.allclose(diagnostics["ess"], 1 / plain.square().sum(1))
+    assert diagnostics["distinct_particles"].tolist() == [len(p.unique(dim=0)) for p in particles]
+    for scene, image, weight in zip(distinct, image_of, weights, strict=True):
+        assert weight == pytest.approx(plain[image][(particles[image] == scene).all(1)].sum())
+
+
+@pytest.mark.parametrize("hopeless", [-math.inf, math.nan])
+def test_zero_weights_are_flagged_and_never_give_nan(hopeless):
+    log_weights = torch.tensor([hopeless, hopeless, hopeless, -5.0]).double()
+    weights, diagnostics = normalise(
+        log_weights, torch.tensor([0, 0, 1, 1]), torch.tensor([3, 1, 1, 2]), 2
+    )
+    assert weights.tolist() == [0.75, 0.25, 0, 1]
+    assert diagnostics["zero_weight"].tolist() == [1, 0]
+    assert diagnostics["ess"].tolist() == [0, 2]
+
+
+def test_the_answer_is_marginalised_over_scenes_and_programs(tiny):
+    task = template_task(tiny)
+    scenes, programs = task.sample(torch.arange(40)), task.grammar.programs
+    over_scenes, over_programs = (torch.linspace(0, 2, n).double().softmax(0) for n in (40, 18))
+    posterior = Posterior(scenes, torch.zeros(40).long(), over_scenes)
+    readings = Readings(programs, torch.zeros(18).long(), torch.arange(18), over_programs)
+    batch = Batch(torch.empty(1), ["?"], torch.zeros(1).long(), torch.zeros(1))
+    answers, expected = task.solve(programs, scenes), torch.zeros(len(task.answers)).double()
+    assert (answers < 0).any(), "some pairs should be ties"
+    for s, p in (answers >= 0).nonzero():
+        expected[answers[s, p]] += over_scenes[s] * over_programs[p]
+    assert torch.allclose(
+        marginalise(task, batch, posterior, readings)[0], expected / expected.sum()
+    )

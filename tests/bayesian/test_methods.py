@@ -1,0 +1,36 @@
+from pathlib import Path
+
+from sortofclevr.harness import predictions, run
+
+ROWS = ["bayesian", "bayesian-true-question", "bayesian-true-scene"]
+
+
+def test_all_three_rows_are_perfect_on_the_whole_suite(device):
+    table = run(*ROWS, device=device.type)
+    assert table.questions.tolist() == [40_000] * 3
+    assert table.accuracy.tolist() == [1, 1, 1]
+    assert table.weights[:2].tolist() == ["shipped"] * 2
+    assert table.scene_accuracy.min() > 0.999 and table.ess[0] > 50
+
+
+def test_a_short_compilation_learns_and_is_shared():
+    table = run(*ROWS[:2], params={"examples": 9600, "particles": [1, 100]}, limit=100)
+    assert len(list(Path("runs/weights").glob("*.safetensors"))) == 1
+    assert table.train_examples.tolist() == [9600] * 4
+    assert table.scene_accuracy[0] < table.scene_accuracy[1] > 0.9
+
+
+def test_a_hopeless_proposal_is_reported_and_gives_no_nan(harness):
+    outcome = harness(
+        "run",
+        "bayesian",
+        "--set",
+        "particles=1",
+        "--set",
+        "temperature=1e6",
+        "--limit",
+        50,
+        "--no-report",
+    )
+    assert outcome.code == 0 and "every particle had zero weight" in outcome.out
+    assert predictions().filter(like="p_").notna().all().all()

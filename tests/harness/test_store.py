@@ -1,0 +1,208 @@
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from sortofclevr.harness import InputError, Method, predictions, results, run, store
+from sortofclevr.harness.weights import Weights
+
+USES_HELPERS = """
+    class Helped(Method):
+        def answer(self, batch):
+            from helpers.first import WORD
+            return [WORD] * len(batch.questions)
+    """
+
+
+def helped(write, folder, word):
+    write(f"{folder}/helpers/first.py", "from .second import WORD")
+    write(f"{folder}/helpers/second.py", f"WORD = {word!r}")
+    return f"{write(f'{folder}/helped.py', USES_HELPERS)}:Helped"
+
+
+def only(pattern):
+    [path] = Path().glob(pattern)
+    return path
+
+
+def flip_a_bit(path, where):
+    content = bytearray(path.read_bytes())
+    content[where(content)] ^= 1
+    path.write_bytes(content)
+
+
+def test_a_repeated_run_is_served_in_any_order(constant):
+    first = run(constant, "cnn-lstm", limit=5)
+    second = run("cnn-lstm", constant, limit=5, batch_size=2, threads=1)
+    assert first.stored.tolist() == [False, False] and second.stored.tolist() == [True, True]
+    assert second.eval_seconds.tolist() == first.eval_seconds.tolist()[::-1]
+
+
+@pytest.mark.parametrize("change", [{"limit": 6}, {"data_seed": 1}, {"params": {"word": "no"}}])
+def test_a_different_request_is_not_served(constant, change):
+    run(constant, limit=5)
+    assert not run(constant, **{"limit": 5} | change).stored[0]
+
+
+def test_editing_an_imported_file_runs_it_again_and_undoing_restores_it(write):
+    for word, stored in [("1", False), ("1", True), ("2", False), ("1", True)]:
+        assert run(helped(write, "a", word), limit=5).stored[0] == stored
+        assert set(predictions().answer) == {word}
+
+
+def test_two_plugins_with_the_same_names_stay_apart(write):
+    table = run(helped(write, "a", "yes"), helped(write, "b", "square"), limit=20)
+    assert table.label.tolist() == ["Helped", "Helped #2"]
+    assert predictions().groupby("label").answer.agg(set).tolist() == [{"yes"}, {"square"}]
+
+
+def test_editing_a_network_trains_it_again(small_network, capsys):
+    run(small_network, limit=5)
+    Path("small.py").write_text(Path("small.py").read_text().replace("0.2", "0.3"))
+    capsys.readouterr()
+    assert not run(small_network, limit=5).stored[0]
+    assert "Will train" in capsys.readouterr().err
+
+
+def test_a_file_named_by_a_parameter_is_part_of_the_identity(write):
+    write(
+        "reader.py",
+        """
+        from pathlib import Path
+        class Reader(Method):
+            file: Path = Path("word.txt")
+            def answer(self, batch):
+                return [self.file.read_text()] * len(batch.questions)
+        """,
+    )
+    for word in ("yes", "no"):
+        Path("word.txt").write_text(word)
+        assert not run("reader.py:Reader", limit=2).stored[0]
+
+
+def test_a_class_redefined_in_a_notebook_runs_again():
+    for word in ("yes", "no"):
+        cell = {"__name__": "notebook", "Method": Method}
+        exec(f"class M(Method):\n def answer(self, b): return [{word!r}] * len(b.questions)", cell)
+        assert not run(cell["M"], limit=2).stored[0]
+        assert set(predictions().answer) == {word}
+
+
+def test_pandas_alone_reads_a_result():
+    run("cnn-lstm", limit=3)
+    frame = pd.read_parquet(only("runs/results/*.parquet"))
+    record = frame.attrs["record"]
+    assert (frame.attrs["format"], record["seed"], len(frame)) == (1, 0, 60)
+    assert record["params"]["design"] == "tuned" and "torch" in record["machine"]["versions"]
+    assert (frame.correct == (frame.answer.astype(str) == frame.truth.astype(str))).all()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(path.read_bytes()[:-100]),
+        lambda path: path.write_bytes(b""),
+        lambda path: flip_a_bit(path, lambda content: 60),
+        lambda path: path.write_bytes(path.read_bytes().replace(b'"seed": 0', b'"seed": 7')),
+    ],
+    ids=["cut short", "empty", "data", "record"],
+)
+def test_a_damaged_result_is_named_and_recomputed(constant, capsys, damage):
+    first = run(constant, limit=50)
+    damage(path := only("runs/results/*.parquet"))
+    second = run(constant, limit=50)
+    assert f"{path.name} is damaged" in capsys.readouterr().err
+    assert not second.stored[0] and second.accuracy[0] == first.accuracy[0]
+
+
+def test_a_newer_format_is_refused_and_left_alone(constant, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "FORMAT", 99)
+        run(constant, limit=2)
+    with pytest.raises(InputError, match="newer release"):
+        run(constant, limit=2)
+
+
+@pytest.mark.parametrize("where", [lambda c: 3, lambda c: c.index(b"seconds") + 11, lambda c: -5])
+def test_damaged_weights_are_refused_until_retrained(small_network, where):
+    run(small_network, limit=2)
+    flip_a_bit(path := only("runs/weights/*.safetensors"), where)
+    with pytest.raises(InputError, match=f"{path.name} are damaged"):
+        run(small_network, limit=2)
+    assert run(small_network, limit=2, retrain=True).weights[0] == "trained here"
+
+
+def test_weights_beside_a_plugin_are_matched_by_recipe(small_network):
+    run(small_network, limit=2)
+    shutil.copytree("runs/weights", "weights")
+    source = (
+        Path("small.py").read_text().replace("    examples:", "    newer: int = 1\n    examples:")
+    )
+    Path("small.py").write_text(source)
+    table = run(small_network, params={"newer": [1, 2]}, limit=2, out="elsewhere")
+    assert table.weights.tolist() == ["shipped", "trained here"]
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_run_killed_in_training_resumes_to_the_same_weights(small_network, spawn, capsys, how):
+    environment = os.environ | {"DIE_AT": "25", "SIGNAL": str(int(how))}
+    process = spawn(
+        "run",
+        small_network,
+        "--limit",
+        20,
+        env=environment,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert "Traceback" not in process.communicate()[1] and process.returncode != 0
+    run(small_network, limit=20)
+    assert "Resuming at step 19 of 40" in capsys.readouterr().err
+    run(small_network, limit=20, out="calm")
+    resumed, calm = (Weights.read(only(f"{out}/weights/*.safetensors")) for out in ("runs", "calm"))
+    assert (resumed.digest, resumed.record["examples"]) == (calm.digest, calm.record["examples"])
+    pd.testing.assert_frame_equal(predictions(), predictions("calm"), check_exact=True)
+
+
+def test_a_run_killed_in_evaluation_keeps_what_was_finished(write, constant, spawn):
+    write(
+        "dies.py",
+        """
+        class Dies(Method):
+            calls = 0
+            def answer(self, batch):
+                self.calls += 1
+                if self.calls == 3 and "DIE" in os.environ:
+                    os.kill(os.getpid(), 9)
+                return [str(seed % 6 + 1) for seed in batch.seeds[batch.image_of].tolist()]
+        """,
+    )
+    process = spawn("run", constant, "dies.py:Dies", "--limit", 200, env=os.environ | {"DIE": "1"})
+    process.communicate()
+    assert process.returncode == -9
+    assert run(constant, "dies.py:Dies", limit=200).stored.tolist() == [True, False]
+    run(constant, "dies.py:Dies", limit=200, out="calm")
+    pd.testing.assert_frame_equal(predictions(), predictions("calm"), check_exact=True)
+
+
+def test_two_processes_share_a_folder_and_train_once(small_network, spawn):
+    Path("small.py").write_text(
+        Path("small.py").read_text()
+        + "    def scores(self, *given):\n        open('trainers', 'a').write(f'{os.getpid()} ')\n"
+        + "        return super().scores(*given)\n"
+    )
+    processes = [spawn("run", small_network, "--limit", 20) for _ in range(2)]
+    assert [(process.communicate(), process.returncode)[1] for process in processes] == [0, 0]
+    assert len(set(Path("trainers").read_text().split())) == 1
+    assert len(results()) == 1
+
+
+def test_folders_from_several_machines_combine(constant):
+    run(constant, seeds=2, limit=5, out="laptop")
+    run(constant, "cnn-lstm", limit=5, out="cluster")
+    named = results("laptop", "cluster")
+    assert dict(zip(named.label, named.seeds, strict=True)) == {"cnn-lstm": 1, "Constant": 2}
+    shutil.copytree("cluster", "laptop/copied")
+    pd.testing.assert_frame_equal(results("laptop"), named)

@@ -1,0 +1,104 @@
+import csv
+import html
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from sortofclevr.harness import report, run
+from sortofclevr.reports.tables import percent
+
+NAME, ANSWER = "a_b & <i>50%", "=1+1</script><img src=x>"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("report")
+    (out / "odd.py").write_text(
+        "from sortofclevr.harness import Method\n"
+        f"class Odd(Method):\n  name = {NAME!r}\n  note: str = ''\n"
+        f"  def answer(self, batch): return [{ANSWER!r}] * len(batch.questions)\n"
+        "class Odder(Odd):\n  name = '[=$x^2$ | \\\\input{x} ~#λ*'\n"
+        "class Oddest(Odd):\n  name = '@SUM(A1)'\n",
+        encoding="utf-8",
+    )
+    methods = [f"{out}/odd.py:{name}" for name in ("Odd", "Odder", "Oddest")]
+    run(*methods, "cnn-lstm", "bayesian", limit=30, out=out)
+    return report(out, baseline="cnn-lstm").parent
+
+
+def need(program):
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
+def test_the_page_needs_no_other_file(folder):
+    page = (folder / "index.html").read_text(encoding="utf-8")
+    assert "<i>" not in page and "<img src=x>" not in page
+    assert {source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
+    for name in ("learning-curves", "accuracy-against-time"):
+        assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_gallery_filters_in_a_browser_and_shows_text_as_text(folder, tmp_path):
+    choose = """<script>
+      document.querySelector(".family").value = "count";
+      document.querySelector(".method").value = "2";
+      document.querySelector("section").dispatchEvent(new Event("change"));
+    </script>"""
+    page = tmp_path / "page.html"
+    page.write_bytes((folder / "index.html").read_bytes() + choose.encode())
+    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
+    flags += ["--disable-component-update", "--disable-sync", "--disable-quic"]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [need("chromium"), *flags, f"--user-data-dir={tmp_path}/profile", "--dump-dom"]
+    shown = subprocess.check_output([*command, page.as_uri()], text=True, timeout=120)
+    cards = re.findall(r"<article.*?</article>", shown)
+    assert len(cards) >= 8
+    for card in cards:
+        assert "how many" in card.lower() and 'src="data:image/png' in card
+        assert html.escape(NAME) in card and html.escape(ANSWER) in card
+
+
+def test_the_latex_compiles_and_keeps_names(folder):
+    table = (folder / "table.tex").read_text(encoding="utf-8")
+    assert r"a\_b \& \textless{}i\textgreater{}50\%" in table and r"\toprule" in table
+    document = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+        + f"\n{table}"
+        + r"\end{document}"
+    )
+    Path("paper.tex").write_text(document, encoding="utf-8")
+    done = subprocess.run(
+        [need("pdflatex"), "-halt-on-error", "paper.tex"],
+        capture_output=True,
+        stdin=subprocess.DEVNULL,
+    )
+    assert done.returncode == 0, done.stdout[-800:]
+    assert b"Overfull" not in done.stdout
+
+
+def test_no_cell_of_a_csv_file_is_a_formula(folder):
+    cells = set()
+    for name in ("table.csv", "gallery.csv"):
+        with (folder / name).open(encoding="utf-8", newline="") as file:
+            cells |= {cell for row in csv.reader(file) for cell in row}
+    assert {NAME, f"'{ANSWER}", "'@SUM(A1)"} <= cells
+    assert not [cell for cell in cells if cell.startswith(("=", "@", "+"))]
+
+
+def test_the_report_is_rewritten_only_when_results_change(constant):
+    run(constant, limit=2)
+    written = report().stat().st_mtime_ns
+    run(constant, limit=2)
+    assert report().stat().st_mtime_ns == written
+    run(constant, limit=3)
+    assert report().read_text(encoding="utf-8").count("<section") == 2
+    assert not Path("runs/report/gallery.csv").exists()
+
+
+def test_a_near_miss_is_never_rounded_up_to_perfect():
+    assert [percent(x) for x in (1, 39_999 / 40_000, 0.5)] == ["100.00", "99.99", "50.00"]

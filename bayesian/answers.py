@@ -4,8 +4,7 @@ import torch
 from torch import Tensor
 
 from ..datasets.task import Task
-from ..harness.contract import Batch, Posterior
-from .questions import Readings
+from ..harness.contract import Batch, Posterior, Readings
 
 
 def marginalise(task: Task, batch: Batch, scenes: Posterior, readings: Readings) -> Tensor:

@@ -1,12 +1,13 @@
 """Importance sampling over scenes, for a batch of images at once."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
 from ..datasets import streams
-from ..datasets.prior import log_prior
+from ..datasets.prior import log_priors, sample_scenes
 from ..datasets.scenes import World
 from ..harness.contract import Posterior
 from .likelihoods import Likelihood
@@ -22,6 +23,17 @@ class SceneProposal(Protocol):
         ...
 
 
+@dataclass(frozen=True)
+class PriorProposal:
+    world: World
+
+    def sample(self, keys: Tensor) -> Tensor:
+        return self.world.encode(sample_scenes(self.world, keys.flatten())).unflatten(0, keys.shape)
+
+    def log_prob(self, placements: Tensor, image_of: Tensor) -> Tensor:
+        return log_priors(self.world, placements)
+
+
 class Inference(NamedTuple):
     posterior: Posterior
     diagnostics: dict[str, Tensor]  # each is [images]
@@ -35,10 +47,12 @@ def importance_sample(
     seeds: Tensor,
     particles: int,
 ) -> Inference:
-    placements, image_of, copies = merge(proposal.sample(streams.split(seeds, particles)))
+    drawn = proposal.sample(streams.split(seeds, particles))
+    first, image_of, copies = merge(drawn)
+    placements = drawn[image_of, first]
     scenes = world.decode(placements)
     log_weights = (
-        log_prior(world, placements)
+        log_priors(world, placements).sum(1)
         + likelihood(images, scenes, image_of)
         - proposal.log_prob(placements, image_of).sum(1)
     )
@@ -47,7 +61,7 @@ def importance_sample(
 
 
 def merge(placements: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Each image's distinct particles, with their images and numbers of copies.
+    """For each distinct particle: its place among its image's, its image, and its copies.
 
     A good proposal repeats itself, and a copy has the same weight without being rendered.
     """
@@ -57,7 +71,7 @@ def merge(placements: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     image_of, place = first.nonzero(as_tuple=True)
     starts = image_of * prints.shape[1] + place
     copies = starts.diff(append=starts.new_tensor([prints.numel()]))
-    return placements[image_of, order[image_of, place]], image_of, copies
+    return order[image_of, place], image_of, copies
 
 
 def normalise(

@@ -1,19 +1,34 @@
 """Image likelihoods: log p(image | scene), up to a constant."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..datasets.renderers import canvas, render
 from ..datasets.scenes import Scenes, World
+from ..harness.networks import ink
+
+Kernel = Literal["pixels", "blurred", "vae"]
+WIDTHS: dict[Kernel, float] = {"pixels": 0.1, "blurred": 0.01, "vae": 1.0}
+BLUR = 8.0  # the deviation of the blur, in pixels
 
 
 class Likelihood(Protocol):
     def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
         """[particles] float64: how well each scene explains `images[image_of]`."""
         ...
+
+
+def make_kernel(
+    name: Kernel, world: World, width: float | None, vae: nn.Module | None
+) -> Likelihood:
+    width = width or WIDTHS[name]
+    if name == "pixels":
+        return PixelKernel(world, width)
+    return FeatureKernel(world, width, vae if vae is not None else blurred)
 
 
 @dataclass(frozen=True)
@@ -24,13 +39,45 @@ class PixelKernel:
     width: float
 
     def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
-        chunk = 2048 if images.is_cuda else 256  # on a CPU, few enough to stay in the cache
-        buffer, distances = canvas(self.world, min(chunk, len(scenes)), images.device), []
-        for start in range(0, len(scenes), chunk):
-            rows = slice(start, start + chunk)
-            rendered = render(self.world, scenes[rows], buffer[: len(image_of[rows])])
-            distances.append(_distances(rendered.flatten(1), images.flatten(1), image_of[rows]))
+        distances = [
+            _distances(rendered.flatten(1), images.flatten(1), image_of[rows])
+            for rows, rendered in _rendered(self.world, scenes)
+        ]
         return -torch.cat(distances).double() / (2 * (255 * self.width) ** 2)
+
+
+@dataclass(frozen=True)
+class FeatureKernel:
+    """A Gaussian between features, whose deviations are `width` times the observed image's own."""
+
+    world: World
+    width: float
+    features: Callable[[Tensor], tuple[Tensor, Tensor]]  # images to means and deviations
+
+    @torch.no_grad()
+    def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
+        (observed, deviation), squares = self.features(images), []
+        for rows, rendered in _rendered(self.world, scenes):
+            error = self.features(rendered)[0] - observed[image_of[rows]]
+            squares.append((error / deviation[image_of[rows]]).double().square().sum(1))
+        return -torch.cat(squares) / (2 * self.width**2)
+
+
+def blurred(images: Tensor) -> tuple[Tensor, Tensor]:
+    """Under a blur, an object that is nearly in place overlaps the true one, and so scores higher."""
+    pixels = torch.arange(images.shape[1], device=images.device)
+    weights = (-((pixels[2::5, None] - pixels) / BLUR).square() / 2).softmax(1)
+    features = (weights @ ink(images) @ weights.T).flatten(1)
+    return features, torch.ones_like(features)
+
+
+def _rendered(world: World, scenes: Scenes) -> Iterator[tuple[slice, Tensor]]:
+    """A chunk at a time, in one buffer: on a CPU, small enough to stay in the cache."""
+    device = scenes.shapes.device
+    buffer = canvas(world, min(128 if device.type == "cpu" else 2048, len(scenes)), device)
+    for start in range(0, len(scenes), len(buffer)):
+        chunk = scenes[rows := slice(start, start + len(buffer))]
+        yield rows, render(world, chunk, buffer[: len(chunk)])
 
 
 def _distances(rendered: Tensor, observed: Tensor, rows: Tensor) -> Tensor:

@@ -5,92 +5,40 @@ the 72 questions are enumerated instead of sampled.
 """
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import torch
 from annotated_types import Interval
-from torch import Tensor
 
-from ..harness.contract import Batch, Method, Oracle, OracleBatch, PaperRow, Posterior, Prediction
-from ..harness.parameters import Count, Positive
+from ..harness.contract import Batch, Oracle, OracleBatch, PaperRow, Posterior, Readings
+from ..harness.parameters import Count
 from ..harness.recipes import Recipe
-from .answers import marginalise
-from .importance import Inference, importance_sample
-from .likelihoods import PixelKernel
-from .proposal import Compilation
-from .questions import Readings, WordVectorKernel
-from .vectors import read_vectors, train_vectors
-
-MAX_PARTICLES = 200_000
-Width = Annotated[float, Interval(ge=1e-9, le=1e9)]
+from .compilation import PAPER_RECIPE, Compilation
+from .importance import Inference, PriorProposal, SceneProposal
+from .solver import SampledScenes, WordVectorPrograms
 
 
-class Solver(Method):
-    """Infers the scene and the program apart, then solves. Subclasses say how each is inferred."""
-
-    def infer_scenes(self, batch: Batch) -> Inference:
-        raise NotImplementedError
-
-    def infer_programs(self, batch: Batch) -> Readings:
-        raise NotImplementedError
-
-    def answer(self, batch: Batch) -> Prediction:
-        posterior, diagnostics = self.infer_scenes(batch)
-        readings = self.infer_programs(batch)
-        return Prediction(
-            marginalise(self.task, batch, posterior, readings),
-            declined=readings.declined,
-            posterior=posterior,
-            diagnostics=diagnostics,
-        )
-
-
-class CompiledScenes(Solver):
+class CompiledScenes(SampledScenes):
     budgets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "quick": {"examples": 16_000},
-        "paper": {"examples": 400_000},
+        "paper": {"examples": 400_000, "proposal": "paper", "temperature": 1.0},
     }
+    all_distinct: ClassVar[Mapping[str, Any]] = {"temperature": 1e6, "width": 1e3}
 
-    particles: Annotated[int, Interval(ge=1, le=MAX_PARTICLES)] = 100
-    width: Width = 0.1  # of the pixel kernel
-    temperature: Annotated[Positive, Interval(ge=0.01, le=1e6)] = 2.0  # flattens the proposal
+    proposal: Literal["tuned", "paper"] = "tuned"  # the network, and with it the optimizer
+    temperature: Annotated[float, Interval(ge=0.01, le=1e6)] = 2.0  # flattens the proposal
     examples: Count = Compilation.examples  # traces that the proposal trains on
     scenes: Count | None = None
 
     def recipes(self) -> Mapping[str, Recipe]:
-        return {"proposal": Compilation(examples=self.examples, scenes=self.scenes)}
+        recipe = PAPER_RECIPE if self.proposal == "paper" else {}
+        proposal = Compilation(
+            network=self.proposal, examples=self.examples, scenes=self.scenes, **recipe
+        )
+        return {"proposal": proposal, **super().recipes()}
 
-    def images_per_batch(self) -> int:
-        return max(1, min(250, 50_000 // self.particles))
-
-    def infer_scenes(self, batch: Batch) -> Inference:
-        world = self.task.world
-        proposal = self.trained["proposal"].network(batch.images, self.temperature)
-        kernel = PixelKernel(world, self.width)
-        return importance_sample(world, batch.images, proposal, kernel, batch.seeds, self.particles)
-
-
-class WordVectorPrograms(Solver):
-    vectors: Path | None = None  # None trains Word2Vec on the templates
-    question_width: Width = 1e-4
-    question_samples: Annotated[int, Interval(ge=1, le=10_000)] | None = None  # None enumerates
-
-    def check(self) -> None:
-        if self.vectors is not None:
-            self._kernel()
-
-    def prepare(self) -> None:
-        self.kernel = self._kernel()
-
-    def infer_programs(self, batch: Batch) -> Readings:
-        seeds: Tensor = batch.seeds[batch.image_of]
-        return self.kernel.infer(batch.questions, seeds, self.question_samples)
-
-    def _kernel(self) -> WordVectorKernel:
-        grammar = self.task.grammar
-        vectors = read_vectors(self.vectors) if self.vectors else train_vectors(grammar)
-        return WordVectorKernel(grammar, vectors, self.question_width)
+    def propose(self, batch: Batch) -> SceneProposal:
+        return self.trained["proposal"].network(batch.images, self.temperature)
 
 
 class Bayesian(WordVectorPrograms, CompiledScenes):
@@ -122,3 +70,10 @@ class TrueScene(WordVectorPrograms, Oracle):
         assert scenes is not None
         image_of = torch.arange(len(scenes), device=self.device)
         return Inference(Posterior(scenes, image_of, torch.ones_like(image_of).double()), {})
+
+
+class FromPrior(WordVectorPrograms, SampledScenes):
+    """Importance sampling from the prior, which shows why compilation is needed."""
+
+    def propose(self, batch: Batch) -> SceneProposal:
+        return PriorProposal(self.task.world)

@@ -1,24 +1,19 @@
-"""The compiled proposal q(scene | image): inference compilation (Le, Baydin and Wood, 2017).
+"""Our proposal network, q(scene | image).
 
 The paper predicts x, y and shape with separate dense layers. This network is convolutional and
 proposes each object in two exact steps: a cell of a coarse grid, then the shape and the pixel
 within that cell. Only cells that a particle visits need the second step.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
 from ..datasets import streams
-from ..datasets.examples import Examples
 from ..datasets.scenes import SHAPES, World
-from ..datasets.task import Task
 from ..harness.networks import ink
-from ..harness.parameters import Count
-from ..harness.recipes import Recipe, Trained
-from ..harness.vocabulary import Vocabulary
+from .sampling import cumulative, inverse_cdf
 
 
 class ProposalNetwork(nn.Module):
@@ -74,13 +69,13 @@ class Proposal:
         images, objects, _ = self.log_cells.shape
         objects = torch.arange(objects, device=keys.device)[:, None]
         u_cell, u_detail = streams.uniform_pair(streams.fold(keys[:, None], objects))
-        cell = torch.searchsorted(_cumulative(self.log_cells), u_cell, right=True)
+        cell = inverse_cdf(self.log_cells, u_cell)
 
         image = torch.arange(images, device=keys.device)[:, None, None]
         log_details, row = self._log_details(image, objects, cell)
         # Row r's distribution function is lifted to (r, r + 1], so one search serves all rows.
         lifts = torch.arange(len(log_details), device=keys.device)[:, None]
-        lifted = (_cumulative(log_details) + lifts).flatten()
+        lifted = (cumulative(log_details) + lifts).flatten()
         found = torch.searchsorted(lifted, u_detail + row, right=True)
         return self.network.table.take(found + (cell - row) * log_details.shape[1]).mT
 
@@ -98,34 +93,3 @@ class Proposal:
         )
         own = logits.unflatten(1, (objects, -1))[torch.arange(len(logits)), object_]
         return own.double().log_softmax(-1), visited.flatten().cumsum(0).take(triple) - 1
-
-
-def _cumulative(log_probabilities: Tensor) -> Tensor:
-    """Ends at exactly 1, so that a uniform draw always lands inside."""
-    sums = log_probabilities.exp().cumsum(-1)
-    return sums / sums[..., -1:]
-
-
-class Compilation(Recipe):
-    """Minimises E[−log q(scene | image)] over fresh traces of the simulator."""
-
-    learns_from = "latents"
-
-    examples: Count = 48_000
-    batch_images: Count = 32
-
-    def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
-        return ProposalNetwork(task.world)
-
-    def loss(self, trained: Trained, examples: Examples) -> Tensor:
-        return -_log_q_of_truth(trained, examples).mean()
-
-    def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
-        """The chance that a single sample is the true scene."""
-        return {"scene": _log_q_of_truth(trained, examples).sum(1).exp()}
-
-
-def _log_q_of_truth(trained: Trained, examples: Examples) -> Tensor:
-    proposal: Proposal = trained.network(examples.images)
-    placements = proposal.network.world.encode(examples.scenes)
-    return proposal.log_prob(placements, torch.arange(len(placements), device=placements.device))

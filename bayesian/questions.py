@@ -1,8 +1,6 @@
 """Question inference by approximate Bayesian computation (the paper's sections 3.3 and 4.4)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 import torch
@@ -12,29 +10,8 @@ from ..datasets import streams
 from ..datasets.errors import InputError
 from ..datasets.programs import Program
 from ..datasets.questions import Grammar, tokenize
+from ..harness.contract import Readings
 from .vectors import Vectors
-
-
-@dataclass(frozen=True)
-class Readings:
-    """The posterior over programs for a batch of questions, as its entries that are not zero."""
-
-    programs: Sequence[Program]
-    question_of: Tensor  # [readings] int64
-    program_of: Tensor  # [readings] int64: an index into `programs`
-    weights: Tensor  # [readings] float64: each question's sum to 1
-    declined: dict[int, str] = field(default_factory=dict)  # these questions have no reading
-
-    @classmethod
-    def certain(cls, programs: Sequence[Program], device: torch.device) -> Self:
-        numbers: dict[Program, int] = {}
-        program_of = [numbers.setdefault(program, len(numbers)) for program in programs]
-        return cls(
-            list(numbers),
-            torch.arange(len(programs), device=device),
-            torch.tensor(program_of, device=device),
-            torch.ones(len(programs), dtype=torch.float64, device=device),
-        )
 
 
 class WordVectorKernel:
@@ -74,8 +51,9 @@ class WordVectorKernel:
             copies.scatter_add_(1, drawn, torch.ones_like(drawn))
             posterior = self._by_program((table[row_of] + copies.double().log()).softmax(1))
         posterior[list(declined)] = 0
-        entries = posterior.nonzero(as_tuple=True)
-        return Readings(self.grammar.programs, *entries, posterior[entries], declined)
+        question, program = posterior.nonzero(as_tuple=True)
+        weights = posterior[question, program]
+        return Readings(self.grammar.programs, question, program, weights, declined)
 
     def _by_program(self, over_questions: Tensor) -> Tensor:
         return over_questions[:, self.grammar.wordings].sum(-1)

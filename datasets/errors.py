@@ -1,6 +1,7 @@
 """The one exception that means the user, not the program, has something to change."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 
 
@@ -17,3 +18,8 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     if nearest := difflib.get_close_matches(name.lower(), choices, n=1):
         return InputError(f"Unknown {kind} {name!r}. Did you mean {nearest[0]!r}?")
     return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices) or '(none)'}.")
+
+
+def require_extra(module: str, extra: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise Unsupported(f"it needs {module}. In the harness's folder: pip install '.[{extra}]'")

@@ -37,6 +37,15 @@ class Placement:
         return allowed
 
     @cached_property
+    def free(self) -> Tensor:
+        """[scenes, side²] bool, for engines that need the distribution as a table."""
+        if self.previous is None:
+            return torch.ones(1, self.world.side**2, dtype=torch.bool)
+        last = self.earlier[-1]
+        cells = torch.arange(self.world.side**2, device=last.device)[:, None]
+        return self.previous.free.to(last.device) & Placement(self.world, (last,)).allows(cells).T
+
+    @cached_property
     def free_cells(self) -> Tensor:
         """The cells that were free before the last object, less those that it alone blocks."""
         if self.previous is None:
@@ -75,8 +84,8 @@ def sample_scenes(world: World, keys: Tensor) -> Scenes:
     return scene_model(world, lambda address, prior: prior.sample(streams.fold(keys, address)))
 
 
-def log_prior(world: World, placements: Tensor) -> Tensor:
-    """Replay [scenes, objects] placements through the model: log p(scene), in float64."""
+def log_priors(world: World, placements: Tensor) -> Tensor:
+    """Replay [scenes, objects] placements through the model: log p(each | the earlier)."""
     choices, terms = iter(placements.unbind(-1)), []
 
     def replay(address: str, prior: Placement) -> Tensor:
@@ -85,7 +94,7 @@ def log_prior(world: World, placements: Tensor) -> Tensor:
         return choice
 
     scene_model(world, replay)
-    return torch.stack(terms).sum(0)
+    return torch.stack(terms, dim=1)
 
 
 @cache

@@ -67,11 +67,13 @@ FAMILIES = (
         ),
     ),
 )
+_SPELLINGS = {"grey": "gray"}
 
 
 def tokenize(text: str) -> tuple[str, ...]:
-    """A text's words, in lower case and without punctuation."""
-    return tuple(re.findall(r"\w+", text.lower()))
+    """A text's words: in lower case, without punctuation, and in one spelling."""
+    words = re.findall(r"\w+", re.sub(r"(?<=what)['\u2019]s\b", " is", text.lower()))
+    return tuple(_SPELLINGS.get(word, word) for word in words)
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,11 @@ class World:
         return self.size - 2 * self.radius
 
     @property
+    def axes(self) -> list[int]:
+        """How many values an object's shape, y and x can each take."""
+        return [len(SHAPES), self.side, self.side]
+
+    @property
     def placements(self) -> int:
         """How many values one object can take. A placement numbers a (shape, y, x)."""
         return len(SHAPES) * self.side**2

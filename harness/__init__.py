@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from ..datasets.errors import Unsupported as Unsupported
     from ..datasets.renderers import Renderer as Renderer
     from ..datasets.scenes import Scenes as Scenes
+    from .asking import ask as ask
+    from .bench import bench_methods as bench_methods
+    from .bench import bench_particles as bench_particles
+    from .bench import bench_renderers as bench_renderers
     from .catalogue import list_methods as list_methods
     from .checks import check as check
     from .contract import Batch as Batch
@@ -29,6 +33,8 @@ _MODULES = {
     "..datasets.errors": ["InputError", "Unsupported"],
     "..datasets.renderers": ["Renderer"],
     "..datasets.scenes": ["Scenes"],
+    ".asking": ["ask"],
+    ".bench": ["bench_methods", "bench_particles", "bench_renderers"],
     ".catalogue": ["list_methods"],
     ".checks": ["check"],
     ".contract": ["Batch", "Method", "Oracle", "OracleBatch", "Posterior", "Prediction"],

@@ -37,10 +37,11 @@ def check(
     device: str = "auto",
 ) -> pd.DataFrame:
     """A row for each check: whether it `passed`, and if not, `advice` on what to change."""
-    validation, on = open_suite(suite).validation(IMAGES), machine.choose_device(device)
+    validation, offered = open_suite(suite).validation(IMAGES), machine.choose_device(device)
     lines = []
     with redirect_stdout(sys.stderr):
         for trial in trials.sweep([trials.choose(method)], params or {}, "standard"):
+            on = trial.device(offered)
             with trial.method(validation.task) as built, machine.computing(on, 1, seed=0):
                 built.check()
                 for name, test in _Examination(built, validation, on).checks().items():
@@ -74,7 +75,7 @@ class _Examination:
         self.method, self.suite, self.device = method, suite, device
         self.weights: dict[str, Weights] = {}
 
-    def checks(self) -> dict[str, Callable[[], object]]:
+    def checks(self) -> dict[str, Callable[[], None]]:
         return ({"the loss falls": self.learns} if self.method.recipes() else {}) | {
             "answers have the right shape and sum to 1": self.answers,
             "the same batch gets the same answers": self.repeats,
@@ -96,7 +97,7 @@ class _Examination:
         @torch.no_grad()
         def loss() -> float:
             trainer.network.train()  # running statistics lag behind after so few steps
-            with machine.computing(self.device, 1, seed=0):
+            with machine.seeded(self.device, 0):
                 return sum(recipe.loss(trainer.trained, batch).item() for batch in held_out) / 3
 
         if isinstance(recipe, Network):
@@ -146,7 +147,7 @@ class _Examination:
         if backwards:
             examples, seeds = _reverse(examples), seeds.flip(0)
         output = self.method.answer(evaluation.show(self.method, examples, seeds))
-        return pd.DataFrame(evaluation.columns(output, examples, self.suite.task.answers))
+        return pd.DataFrame(evaluation.columns(output, examples, self.suite.task))
 
     def _compare(self, other: pd.DataFrame, advice: str) -> None:
         first, other = self.first, other.reset_index(drop=True)

@@ -39,6 +39,9 @@ Baseline = Annotated[
     str | None, Option(metavar="METHOD", help="Add paired differences from this method.")
 ]
 SuiteOption = Annotated[str, Option(metavar="NAME[:KEY=V,...]", help="The suite.")]
+Suites = Annotated[
+    list[str] | None, Option(metavar="NAME[:KEY=V,...]", help="Default: standard. Repeatable.")
+]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=V1,V2", help="Set a parameter; a comma list sweeps it."),
@@ -59,9 +62,7 @@ def run(
         list[str] | None, Argument(metavar="METHOD...", help="A name, or file.py:Class.")
     ] = None,
     all: Annotated[bool, Option("--all", help="Table 1, then every other quick method.")] = False,
-    suite: Annotated[
-        list[str] | None, Option(metavar="NAME[:KEY=V,...]", help="Default: standard. Repeatable.")
-    ] = None,
+    suite: Suites = None,
     settings: Settings = None,
     seeds: Annotated[int, Option(help="Train and evaluate this many times.")] = 1,
     limit: Annotated[
@@ -156,6 +157,89 @@ def report(
 ) -> None:
     """Write one HTML page, with tables and figures, from stored results."""
     typer.echo(api.report(*folders or [], baseline=baseline, out=out))
+
+
+@app.command()
+def ask(
+    image: Annotated[Path, Argument(metavar="IMAGE", help="A PNG or JPEG file.")],
+    questions: Annotated[list[str], Argument(metavar="QUESTION...", help="Each in quotes.")],
+    method: Annotated[str | None, Option(help="Default: bayesian.")] = None,
+    settings: Settings = None,
+    picture: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Draw the image beside the objects seen.")
+    ] = None,
+    device: Device = "auto",
+    out: Out = Path("runs"),
+    format: FormatOption = Format.markdown,
+) -> None:
+    """Answer your own questions about your own image."""
+    from .asking import answer_tables
+
+    options = {"params": _parse(settings), "picture": picture, "device": device, "out": out}
+    _print(api.ask(image, *questions, method=method, **options), answer_tables, format)
+
+
+bench = typer.Typer(help="Time renderers, particle counts or methods.", no_args_is_help=True)
+app.add_typer(bench, name="bench")
+Names = Annotated[
+    list[str] | None, Argument(metavar="NAME...", help="Names, or file.py:Class. Default: all.")
+]
+Threads = Annotated[int | None, Option(help="Default: every core.")]
+Images = Annotated[int, Option(metavar="IMAGES", help="How many images are timed.")]
+
+
+@bench.command()
+def renderers(
+    names: Names = None,
+    batch: Annotated[list[int] | None, Option(help="A batch size. Repeatable.")] = None,
+    device: Device = "auto",
+    threads: int = 1,
+    format: FormatOption = Format.markdown,
+) -> None:
+    """Images per second, after checking each renderer's pixels against OpenCV's."""
+    from ..reports.timings import renderer_tables
+
+    table = api.bench_renderers(*names or [], batches=batch, device=device, threads=threads)
+    _print(table, renderer_tables, format)
+
+
+@bench.command()
+def particles(
+    names: Names = None,
+    suite: Suites = None,
+    settings: Settings = None,
+    limit: Images = 500,
+    device: Device = "auto",
+    threads: Threads = None,
+    out: Out = Path("runs"),
+    format: FormatOption = Format.markdown,
+) -> None:
+    """Speed, accuracy and memory from 1 to 10,000 particles, as a table and a plot."""
+    from ..reports.timings import particle_tables
+
+    options = {"params": _parse(settings), "device": device, "threads": threads, "out": out}
+    table = api.bench_particles(*names or [], suite=suite or "standard", limit=limit, **options)
+    _print(table, particle_tables, format)
+
+
+@bench.command()
+def methods(
+    names: Names = None,
+    suite: SuiteOption = "standard",
+    settings: Settings = None,
+    limit: Images = 500,
+    device: Device = "auto",
+    threads: Threads = None,
+    out: Out = Path("runs"),
+    format: FormatOption = Format.markdown,
+) -> None:
+    """Training and evaluation speed, latency, parameters and memory."""
+    from ..reports.timings import method_tables
+
+    options = {"params": _parse(settings), "device": device, "threads": threads, "out": out}
+    table = api.bench_methods(*names or [], suite=suite, limit=limit, **options)
+    _print(table, method_tables, format)
+    raise typer.Exit(int(table["error"].notna().any()))
 
 
 def _parse(settings: list[str] | None) -> dict[str, list[str]]:

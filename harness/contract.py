@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -23,6 +23,10 @@ class Batch:
     questions: Sequence[str]
     image_of: Tensor  # [questions] int64: the image that each question is about
     seeds: Tensor  # [images] int64: draw from these, and batching will change no answer
+
+    def to(self, device: torch.device) -> "Batch":
+        image_of, seeds = self.image_of.to(device), self.seeds.to(device)
+        return Batch(self.images.to(device), self.questions, image_of, seeds)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,32 @@ class Posterior:
         return self.scenes[order[counts.cumsum(0) - counts]]
 
 
+@dataclass(frozen=True)
+class Readings:
+    """The posterior over programs for a batch of questions, as its entries that are not zero."""
+
+    programs: Sequence[Program]
+    question_of: Tensor  # [readings] int64
+    program_of: Tensor  # [readings] int64: an index into `programs`
+    weights: Tensor  # [readings] float64: each question's sum to 1
+    declined: dict[int, str] = field(default_factory=dict)  # these questions have no reading
+
+    @classmethod
+    def certain(cls, programs: Sequence[Program], device: torch.device) -> Self:
+        numbers: dict[Program, int] = {}
+        program_of = [numbers.setdefault(program, len(numbers)) for program in programs]
+        return cls(
+            list(numbers),
+            torch.arange(len(programs), device=device),
+            torch.tensor(program_of, device=device),
+            torch.ones(len(programs), dtype=torch.float64, device=device),
+        )
+
+    def most_probable(self, question: int) -> Program:
+        weights = self.weights.where(self.question_of == question, -1)
+        return self.programs[int(self.program_of[weights.argmax()])]
+
+
 # [questions, answers] probabilities, or a text for each question (None declines it).
 Answers = Tensor | np.ndarray | Sequence[str | None]
 
@@ -59,7 +89,12 @@ class Prediction:
     columns: Sequence[str] | None = None  # what probabilities stand for, if not `task.answers`
     declined: Mapping[int, str] = field(default_factory=dict)  # question's row: the reason
     posterior: Posterior | None = None
+    readings: Readings | None = None
     diagnostics: Mapping[str, Tensor] = field(default_factory=dict)  # each is [images]
+
+    @classmethod
+    def of(cls, output: "Answers | Prediction") -> "Prediction":
+        return output if isinstance(output, Prediction) else cls(output)
 
 
 class PaperRow(NamedTuple):
@@ -76,6 +111,9 @@ class Method(Parameterised, root=True):
     budgets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # parameters that a budget presets
     slow: ClassVar[bool] = False  # either of these keeps a method out of `run --all`
     downloads: ClassVar[bool] = False
+    devices: ClassVar[tuple[str, ...]] = ("cpu", "cuda")  # on any other, it runs on the CPU
+    # Settings under which hardly two particles are alike: `bench particles` times that case too.
+    all_distinct: ClassVar[Mapping[str, Any]] = {}
     paper: ClassVar[PaperRow | None] = None  # not inherited
 
     task: Task  # set before any of the functions below is called

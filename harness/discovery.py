@@ -5,7 +5,7 @@ import importlib.util
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -57,7 +57,8 @@ class Plugin(Generic[T]):
             with self.active():
                 files = source_files(cls)
                 self._digests[cls] = source_digest(cls)
-            if _edited_since_import(files):  # the file is not what runs: trust nothing stored
+            # If a file was edited after Python imported it, it is not what runs: trust nothing.
+            if _edited_since_import(files, fresh=self.modules):
                 self._digests[cls] = uuid.uuid4().hex[:16]
         return self._digests[cls]
 
@@ -124,6 +125,8 @@ def _load_file(target: str, base: type) -> Plugin:
         raise unknown(f"class in {file}", name, classes)
     plugin.cls = getattr(module, name)
     plugin.name = str(getattr(plugin.cls, "__dict__", {}).get("name", name))
+    if isinstance(plugin.cls, type):
+        plugin.source()  # now, before the user can edit it again
     return plugin
 
 
@@ -162,7 +165,7 @@ def _is_users(name: str, module: ModuleType) -> bool:
     return plain and not is_library(path) and not name.startswith("sortofclevr")
 
 
-def _edited_since_import(files: set[Path]) -> bool:
+def _edited_since_import(files: set[Path], fresh: Container[str]) -> bool:
     edited = {str(file) for file in files if file.stat().st_mtime > _STARTED}
-    modules = list(sys.modules.values()) if edited else []
+    modules = [module for name, module in list(sys.modules.items()) if edited and name not in fresh]
     return any(getattr(module, "__dict__", {}).get("__file__") in edited for module in modules)

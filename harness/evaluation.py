@@ -1,6 +1,6 @@
 """Putting a suite's questions to a method, and writing down what it said."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,8 @@ from ..datasets import streams
 from ..datasets.errors import InputError
 from ..datasets.examples import Examples
 from ..datasets.suites import Suite
-from .contract import Batch, Method, Oracle, OracleBatch, Prediction
+from ..datasets.task import Task
+from .contract import Answers, Batch, Method, Oracle, OracleBatch, Prediction
 from .progress import progress
 from .timing import Stopwatch
 
@@ -22,25 +23,29 @@ def evaluate(
     method: Method, suite: Suite, images: int, seed: int, title: str, batch_size: int | None = None
 ) -> tuple[pd.DataFrame, float]:
     """A row for each question about the first `images` images, and the seconds spent answering."""
-    size, stopwatch, parts = batch_size or method.images_per_batch(), Stopwatch(method.device), []
-
-    def load(start: int, stop: int) -> tuple[Examples, Batch]:
-        examples = suite.examples(slice(start, min(stop, images)), method.device)
-        return examples, show(method, examples, image_seeds(seed, start, len(examples.images)))
-
+    stopwatch, parts, done = Stopwatch(method.device), [], 0
     with torch.no_grad(), progress(f"Evaluating {title}", images) as update:
-        method.answer(load(0, 1)[1])  # warm-up: kernels compile and load outside the timing
-        for start in range(0, images, size):
-            examples, batch = load(start, start + size)
+        for _, batch in batches(method, suite, 1, seed):
+            method.answer(batch)  # warm-up: kernels compile and load outside the timing
+        for examples, batch in batches(method, suite, images, seed, batch_size):
             with stopwatch:
                 output = method.answer(batch)
-            parts.append(pd.DataFrame(columns(output, examples, suite.task.answers)))
-            update(start + len(examples.images), "")
+            parts.append(pd.DataFrame(columns(output, examples, suite.task)))
+            update(done := done + len(examples.images), "")
 
     frame = pd.concat([_truth(suite, images), pd.concat(parts, ignore_index=True)], axis=1)
     frame.insert(list(frame).index("answer") + 1, "correct", frame["answer"] == frame["truth"])
     text = frame.select_dtypes(["object", "string"]).columns
     return frame.astype(dict.fromkeys(text, "category")), stopwatch.seconds
+
+
+def batches(
+    method: Method, suite: Suite, images: int, seed: int, size: int | None = None
+) -> Iterator[tuple[Examples, Batch]]:
+    size = size or method.images_per_batch()
+    for start in range(0, images, size):
+        examples = suite.examples(slice(start, min(start + size, images)), method.device)
+        yield examples, show(method, examples, image_seeds(seed, start, len(examples.images)))
 
 
 def image_seeds(seed: int, start: int, count: int) -> Tensor:
@@ -60,10 +65,8 @@ def show(method: Method, examples: Examples, seeds: Tensor) -> Batch:
     return OracleBatch(*seen, scenes, programs)
 
 
-def columns(output: object, examples: Examples, answers: Sequence[str]) -> Columns:
-    """Whatever `answer` returned, checked and laid out by question."""
-    prediction = output if isinstance(output, Prediction) else Prediction(output)  # pyright: ignore
-    given, count = prediction.answers, len(examples.questions)
+def answer_columns(prediction: Prediction, count: int, answers: Sequence[str]) -> Columns:
+    given = prediction.answers
     if isinstance(given, np.ndarray) and given.dtype.kind in "UO":
         given = given.tolist()
     if isinstance(given, Tensor | np.ndarray):
@@ -71,13 +74,21 @@ def columns(output: object, examples: Examples, answers: Sequence[str]) -> Colum
     else:
         table = _from_text(given, count)
     table["answer"][list(prediction.declined)] = None
+    return table
 
+
+def columns(output: Answers | Prediction, examples: Examples, task: Task) -> Columns:
+    """Whatever `answer` returned, checked and laid out by question."""
+    prediction = Prediction.of(output)
+    table = answer_columns(prediction, len(examples.questions), task.answers)
     image_of, images = examples.questions.image_of.cpu(), len(examples.images)
     if prediction.posterior is not None:
         found, true = prediction.posterior.most_probable(), examples.scenes
         if len(found) != images:
             raise InputError("The posterior must have at least one particle for every image.")
         same = (found.centres == true.centres).all(-1) & (found.shapes == true.shapes)
+        texts = [" ".join(map(str, row)) for row in task.world.encode(found).tolist()]
+        table["scene"] = np.array(texts, object)[image_of.numpy()]
         table["scene_correct"] = same.all(-1).cpu()[image_of].numpy()
     for name, values in prediction.diagnostics.items():
         if (values := torch.as_tensor(values)).shape != (images,):

@@ -13,7 +13,7 @@ from ..reports.results import Result
 from . import machine, parameters
 from .contract import Method, Oracle
 from .evaluation import evaluate
-from .files import digest, file_digest, locked
+from .files import digest, file_digest, locked, require_writable
 from .progress import say
 from .sources import framework_digest
 from .store import Store, now, write_result
@@ -40,12 +40,17 @@ class Training:
         return f"{self.trial.label}, seed {self.seed}"
 
     @property
+    def announcement(self) -> str:
+        why = "as asked" if self.retrain else "since no shipped weights have its recipe"
+        return f"Will train {self.title}, {why}."
+
+    @property
     def needed(self) -> bool:
         return self.retrain or not self.path.exists()
 
     def __call__(self, device: torch.device, threads: int | None, share: int) -> None:
         """Uses one thread unless told otherwise, since their number changes the rounding."""
-        checkpoint = self.path.with_suffix(".checkpoint")
+        checkpoint, device = self.path.with_suffix(".checkpoint"), self.trial.device(device)
         with locked(self.path, f"Waiting for another process that is training {self.title}."):
             if not self.needed:
                 return
@@ -117,6 +122,7 @@ class Evaluation:
         return self.store.result_path(self.trial.plugin.name, identity)
 
     def __call__(self, device: torch.device, threads: int | None, share: int) -> None:
+        device = self.trial.device(device)
         with (
             self.trial.method(self.suite.task) as method,
             machine.computing(device, threads or share, self.seed),
@@ -146,6 +152,28 @@ class Evaluation:
             "machine": machine.describe(method.device),
             "created": now(),
         }
+
+
+def obtain_weights(
+    trial: Trial, suite: Suite, device: torch.device, store: Store, untrained: bool = False
+) -> dict[str, Weights]:
+    """A trial's weights for seed 0: shipped, stored, or else trained now or left `untrained`."""
+    weights = {}
+    with trial.method(suite.task) as method:
+        method.check()
+        for name, training in plan_training(
+            trial, method, suite, 0, device.type, store, False
+        ).items():
+            if training.needed and untrained:
+                say(f"{trial.label} has no weights yet, so random ones stand in.")
+                weights[name] = Trainer(method.recipes()[name], suite, 0, device).weights()
+                continue
+            if training.needed:
+                require_writable(store.folder)
+                say(training.announcement)
+                training(device, None, 1)
+            weights[name] = Weights.read(training.path)
+    return weights
 
 
 def equip(method: Method, weights: Mapping[str, Weights], device: torch.device) -> None:

@@ -1,14 +1,18 @@
 """Devices, threads, and the record of what a figure was measured on."""
 
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..datasets.errors import InputError, unknown
+
+MAX_THREADS = 1024
 
 
 def choose_device(name: str) -> torch.device:
@@ -31,13 +35,18 @@ def cores() -> int:
 
 
 @contextmanager
+def seeded(device: torch.device, seed: int) -> Iterator[None]:
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
+
+
+@contextmanager
 def computing(device: torch.device, threads: int, seed: int) -> Iterator[None]:
     """Run reproducibly, and afterwards leave the caller's threads and random state as they were."""
     before = torch.get_num_threads()
-    gpus = [device] if device.type == "cuda" else []
     exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-    with torch.random.fork_rng(gpus), exact:
-        torch.manual_seed(seed)
+    with seeded(device, seed), exact:
         torch.set_num_threads(threads)
         torch.set_flush_denormal(True)  # confident networks make many, and each is very slow
         try:
@@ -58,3 +67,13 @@ def describe(device: torch.device) -> dict[str, Any]:
         "system": f"{platform.system()} {platform.machine()}",
         "versions": {"python": platform.python_version()} | {p: version(p) for p in packages},
     }
+
+
+def peak_megabytes(device: torch.device) -> float | None:
+    """The most that this process has held: of a GPU's memory, or (on Linux) of the machine's."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device) / 1e6
+    # getrusage would count the memory of the process that started this one.
+    status = Path("/proc/self/status")
+    found = status.exists() and re.search(r"VmHWM:\s*(\d+)", status.read_text())
+    return int(found[1]) * 1024 / 1e6 if found else None

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Mapping
+from types import GenericAlias
 from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
 
 from annotated_types import Ge, Gt
@@ -83,7 +84,8 @@ def _convert(hint: Any, value: Any, label: str) -> Any:
             readings.insert(0, json.loads("null" if value.lower() == "none" else value))
         except ValueError:
             readings.append(value.lower())
-    adapter, problems = TypeAdapter(tuple[hint], config=_CONFIG), []
+    # Inside a tuple, since pydantic takes no config for a hint that is itself a dataclass.
+    adapter, problems = TypeAdapter(GenericAlias(tuple, hint), config=_CONFIG), []
     for reading in readings:
         try:
             return adapter.validate_python([reading])[0]

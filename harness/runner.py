@@ -15,17 +15,17 @@ from ..datasets.suites import Suite
 from ..reports.results import Result, group
 from ..reports.summary import summarise
 from . import machine, trials
-from .failures import explain
+from .failures import Failure
 from .files import replacing, require_writable
 from .jobs import Evaluation, Training, plan_training
 from .parameters import require_range
 from .progress import say
-from .scheduling import Failure, Local, Scheduler, Slurm
+from .scheduling import Local, Scheduler, Slurm
 from .store import Store, read_result, renew
-from .suites import open_suite
+from .suites import open_suite, open_suites
 from .trials import MethodLike, Trial
 
-MAX_SEEDS, MAX_JOBS, MAX_THREADS = 100, 256, 1024
+MAX_SEEDS, MAX_JOBS = 100, 256
 
 
 class MethodsFailed(RuntimeError):
@@ -59,13 +59,13 @@ def run(
 
     The arguments are the options of `harness run`; `params` is `--set`, with a list to sweep.
     """
-    require_range(seeds=(seeds, MAX_SEEDS), jobs=(jobs, MAX_JOBS), threads=(threads, MAX_THREADS))
+    require_range(
+        seeds=(seeds, MAX_SEEDS), jobs=(jobs, MAX_JOBS), threads=(threads, machine.MAX_THREADS)
+    )
     require_range(limit=(limit, None), batch_size=(batch_size, None))
     if not (methods or all):
         raise InputError("Name a method, or use --all. `harness list` shows them.")
-    suites = [
-        open_suite(text, data_seed) for text in ([suite] if isinstance(suite, str) else suite)
-    ]
+    suites = open_suites(suite, data_seed)
     train_suite = open_suite(train_on) if train_on else None
     store = Store(Path(out).expanduser().resolve())
 
@@ -87,7 +87,7 @@ def run(
         for test, trial in itertools.product(suites, chosen):
             template = Evaluation(
                 trial, test, min(limit or test.images, test.images), 0,
-                scheduler.device.type, {}, store, batch_size,
+                trial.device(scheduler.device).type, {}, store, batch_size,
             )  # fmt: skip
             try:
                 plan.add(template, train_suite or test, seeds)
@@ -100,7 +100,7 @@ def run(
             except InputError:
                 raise
             except Exception as error:
-                plan.fail(trial.label, Failure(explain(error)))
+                plan.fail(trial.label, Failure.of(error))
         plan.train()
         table = summarise(group(plan.evaluate()), against)
     if plan.failures:
@@ -147,8 +147,7 @@ class _Plan:
         for evaluation in self.evaluations:
             for training in evaluation.trainings.values():
                 if training.needed and needed.setdefault(training.path, training) is training:
-                    why = "as asked" if self.retrain else "since no shipped weights have its recipe"
-                    say(f"Will train {training.title}, {why}.")
+                    say(training.announcement)
         outcomes = dict(zip(needed, self.scheduler.run(list(needed.values())), strict=True))
         for evaluation in self.evaluations[:]:
             for training in evaluation.trainings.values():
@@ -177,9 +176,6 @@ class _Plan:
         return results
 
     def fail(self, title: str, failure: Failure) -> None:
-        message = f"{title} failed: {failure.message}"
-        if failure.details:
-            with replacing(log := self.store.log_path(title)) as partial:
-                partial.write_text(failure.details, encoding="utf-8")
-            message += f" Details: {log}"
-        self.failures.append(message)
+        with replacing(log := self.store.log_path(title)) as partial:
+            partial.write_text(failure.details, encoding="utf-8")
+        self.failures.append(f"{title} failed: {failure.message} Details: {log}")

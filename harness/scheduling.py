@@ -4,30 +4,25 @@ import pickle
 import queue
 import sys
 import tomllib
-import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import torch
 
-from ..datasets.errors import InputError
+from ..datasets.errors import InputError, require_extra
 from . import machine
-from .failures import explain
+from .failures import Failure, explained
 from .progress import say
+
+T = TypeVar("T")
 
 
 class Job(Protocol):
     def __call__(self, device: torch.device, threads: int | None, share: int) -> None:
         """`threads` is what the user asked for, and `share` the cores that are this job's."""
-
-
-@dataclass(frozen=True)
-class Failure:
-    message: str
-    details: str = ""
 
 
 class Scheduler(Protocol):
@@ -45,11 +40,27 @@ def attempt(
             work: Job = pickle.loads(job) if isinstance(job, bytes) else job
             work(device, threads, max(1, machine.cores() // sharers))
     except (Exception, SystemExit) as error:
-        return Failure(explain(error), traceback.format_exc())
+        return Failure.of(error)
     return None
 
 
-def _pickled(job: Job) -> bytes:
+def in_new_process(work: Callable[[], T]) -> T:
+    """So that neither its memory nor its speed owes anything to what ran before it."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(max_workers=1, timeout=30)
+    try:
+        return pool.submit(_call, _pickled(work)).result()
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _call(work: bytes) -> Any:
+    with redirect_stdout(sys.stderr):
+        return pickle.loads(work)()
+
+
+def _pickled(job: object) -> bytes:
     import cloudpickle
 
     return cloudpickle.dumps(job)
@@ -87,7 +98,7 @@ class Local:
         for device in devices:
             free.put((pool(), device))
         try:
-            parallel = joblib.Parallel(len(devices), backend="threading", batch_size=1)
+            parallel = joblib.Parallel(len(devices), backend="threading")
             return list(parallel([joblib.delayed(send)(_pickled(job)) for job in jobs]))
         finally:
             for worker in pools:
@@ -104,10 +115,10 @@ class Slurm:
     """`config` is a TOML file of sbatch options, as submitit's SlurmExecutor names them."""
 
     def __init__(self, config: Path, folder: Path, device: str, threads: int | None) -> None:
-        try:
-            import submitit
-        except ImportError:
-            raise InputError("--slurm needs submitit: pip install '.[slurm]'") from None
+        with explained("--slurm"):
+            require_extra("submitit", "slurm")
+        import submitit
+
         try:
             text = config.read_text(encoding="utf-8-sig")
             options: dict[str, Any] = tomllib.loads(text)

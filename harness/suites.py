@@ -1,5 +1,6 @@
 """Opening a suite by the text that names it, such as `standard:split=validation,images=500`."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ..datasets.errors import InputError, unknown
@@ -19,6 +20,10 @@ def open_suite(text: str, data_seed: int | None = None) -> Suite:
     if data_seed is not None:
         settings["seed"] = data_seed
     return parameters.create(SUITES[name], settings, f"suite {name}")
+
+
+def open_suites(texts: str | Sequence[str], data_seed: int | None = None) -> list[Suite]:
+    return [open_suite(text, data_seed) for text in ([texts] if isinstance(texts, str) else texts)]
 
 
 def suite_text(suite: Suite) -> str:

@@ -67,7 +67,7 @@ class Trainer:
         """Scores on validation data. This leaves training exactly as it would have been."""
         self.network.eval()
         values = defaultdict(list)
-        with machine.computing(self.device, torch.get_num_threads(), self.seed):
+        with machine.seeded(self.device, self.seed):
             for start in range(0, self.validation.images, 32):
                 examples = self.validation.examples(slice(start, start + 32), self.device)
                 scores = self.recipe.scores(self.trained, examples)

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
 from ..datasets.errors import InputError, unknown
 from ..datasets.task import Task
 from . import parameters
@@ -24,6 +26,9 @@ class Trial:
     plugin: Plugin[Method]
     settings: Mapping[str, Any]  # the budget's presets, then the user's own
     label: str
+
+    def device(self, offered: torch.device) -> torch.device:
+        return offered if offered.type in self.plugin.cls.devices else torch.device("cpu")
 
     @contextmanager
     def method(self, task: Task) -> Iterator[Method]:

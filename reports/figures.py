@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,10 @@ _CURVES = {
 }
 
 
+def styled() -> AbstractContextManager[None]:
+    return matplotlib.rc_context(STYLE)
+
+
 @dataclass(frozen=True)
 class Drawing:
     name: str
@@ -39,7 +44,7 @@ class Drawing:
 
     def encode(self, format: str) -> bytes:
         buffer = io.BytesIO()
-        with matplotlib.rc_context(STYLE):
+        with styled():
             self.figure.savefig(buffer, format=format, dpi=130)
         return buffer.getvalue()
 
@@ -47,9 +52,9 @@ class Drawing:
 class Sheet:
     """Panels side by side, over one legend. A row has the same colour in every figure."""
 
-    def __init__(self, rows: Sequence[Row], panels: int) -> None:
-        many = len(rows) > MAX_LEGEND
-        self.names = {row.label: row.record["method"] if many else row.label for row in rows}
+    def __init__(self, labels: Sequence[str], panels: int) -> None:
+        many = len(set(labels)) > MAX_LEGEND  # then a method's settings share one entry
+        self.names = {label: label.partition(" (")[0] if many else label for label in labels}
         self.order = list(dict.fromkeys(self.names.values()))
         self.figure = Figure((max(6, 3.3 * panels), 3), layout="constrained")
         self.axes: list[Axes] = list(self.figure.subplots(1, panels, squeeze=False)[0])
@@ -71,7 +76,7 @@ class Sheet:
 
 
 def log_x(axes: Axes, label: str) -> None:
-    def short(value: float, _: int) -> str:
+    def short(value: float, _: float) -> str:
         scale, suffix = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e3 else (1, "")
         return f"{value / scale:g}{suffix}"
 
@@ -92,7 +97,7 @@ def learning_curves(rows: Sequence[Row]) -> Drawing | None:
     scores = [name for name in _CURVES if any(name in curve for _, curve in curves.values())]
     if not scores:
         return None
-    sheet = Sheet(rows, len(scores))
+    sheet = Sheet([row.label for row in rows], len(scores))
     for axes, name in zip(sheet.axes, scores, strict=True):
         for label, curve in curves.values():
             if name in curve:
@@ -107,7 +112,7 @@ def accuracy_against_time(rows: Sequence[Row], summary: pd.DataFrame) -> Drawing
     times = {key: title for key, title in times.items() if summary[key].notna().any()}
     if not times:
         return None
-    sheet = Sheet(rows, len(times))
+    sheet = Sheet([row.label for row in rows], len(times))
     for axes, (key, title) in zip(sheet.axes, times.items(), strict=True):
         for line in records(summary):
             if line[key]:
@@ -120,6 +125,6 @@ def accuracy_against_time(rows: Sequence[Row], summary: pd.DataFrame) -> Drawing
 
 
 def draw_all(rows: Sequence[Row], summary: pd.DataFrame) -> list[Drawing]:
-    with matplotlib.rc_context(STYLE):
+    with styled():
         drawings = [learning_curves(rows), accuracy_against_time(rows, summary)]
     return [drawing for drawing in drawings if drawing is not None]

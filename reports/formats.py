@@ -109,7 +109,7 @@ _LATEX = str.maketrans(
 
 
 def latex(table: Table) -> str:
-    """Needs booktabs and nothing else. A table too wide for the line is set in smaller type."""
+    """Needs only booktabs. Where graphicx is loaded, a wide table shrinks to the line."""
 
     def escape(text: str) -> str:
         # pdfLaTeX stops at a letter outside Latin-1, so such a one is written as its code point.
@@ -120,23 +120,21 @@ def latex(table: Table) -> str:
         return "    " + " & ".join(map(escape, cells)) + r" \\"
 
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
-    width = sum(
-        max(map(len, column)) + 1 for column in zip(table.headers, *table.cells, strict=True)
-    )
-    size = "small" if width < 75 else "scriptsize" if width < 100 else "tiny"
     return "\n".join(
         [
-            r"% Needs \usepackage{booktabs}",
+            r"% Needs \usepackage{booktabs}; with graphicx too, it shrinks to fit the line.",
             r"\begin{table}",
-            rf"  \centering\{size}\setlength{{\tabcolsep}}{{3pt}}",
+            r"  \centering\footnotesize\setlength{\tabcolsep}{3pt}",
             rf"  \caption{{{escape(' '.join([table.caption, *table.notes]))}}}",
+            r"  \providecommand{\resizebox}[3]{#3}",
+            r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"  \begin{{tabular}}{{{columns}}}",
             r"    \toprule",
             line(table.headers),
             r"    \midrule",
             *map(line, table.cells),
             r"    \bottomrule",
-            r"  \end{tabular}",
+            r"  \end{tabular}}",
             r"\end{table}",
         ]
     )

@@ -38,7 +38,7 @@ def sample(rows: Sequence[Row]) -> pd.DataFrame:
     After `question_id`, `image`, `question`, `family` and `truth` comes each method's answer.
     """
     right, questions = _right(rows), rows[0].questions
-    family = questions["family"].cat.codes.to_numpy()
+    family = questions["family"].cat.codes.to_numpy(int)
     filters = [*~right, ~right.any(0), right.all(0)]
     each = int(np.clip(MAX_CARDS // (len(filters) * (family.max() + 1)), 1, CARDS_PER_FILTER))
     chosen = np.zeros(len(questions), bool)

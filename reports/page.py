@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Sequence
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -36,7 +36,7 @@ def compose(rows: Sequence[Row], pictures: Pictures, baseline: str | None) -> di
         sections.append(section)
         prefix = f"{number}-" if len(tests) > 1 else ""
         written |= {prefix + name: content for name, content in attachments.items()}
-    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
     return written | {"index.html": template.render(sections=sections).encode()}
 

@@ -27,7 +27,7 @@ def _accuracy_by(row: Row, by: str) -> dict[str, float]:
 
 
 def _line(row: Row) -> dict[str, Any]:
-    record, seeds = row.record, [_measure(row, n) for n in range(len(row.results))]
+    record, seeds = row.record, [_figures(row, n) for n in range(len(row.results))]
     networks = [network for r in row.results for network in r.record["weights"].values()]
     paper = record["paper"] if record["suite"].partition(":")[0] == "standard" else None
     line = {
@@ -67,7 +67,7 @@ def _line(row: Row) -> dict[str, Any]:
     }
 
 
-def _measure(row: Row, seed: int) -> dict[str, Any]:
+def _figures(row: Row, seed: int) -> dict[str, Any]:
     result, correct = row.results[seed], row.correct[seed]
     frame, networks = result.predictions, result.record["weights"].values()
     figures: dict[str, Any] = {"seed": result.record["seed"]}
@@ -76,13 +76,7 @@ def _measure(row: Row, seed: int) -> dict[str, Any]:
         figures[name] = float(correct[covered].mean()) if covered.any() else None
     figures["unanswered"] = float(frame["answer"].isna().mean())
 
-    first = np.flatnonzero(np.diff(frame["image"].to_numpy(), prepend=-1))
-    per_image = {"scene_accuracy": "scene_correct", "ess": "diagnostic_ess"}
-    per_image |= {
-        c.removeprefix("diagnostic_"): c for c in frame.columns if c.startswith("diagnostic_")
-    }
-    for name, column in per_image.items():
-        figures[name] = float(frame[column].to_numpy()[first].mean()) if column in frame else None
+    figures |= image_means(frame)
     return (
         figures
         | _probability_scores(result)
@@ -94,6 +88,19 @@ def _measure(row: Row, seed: int) -> dict[str, Any]:
             "eval_seconds": result.record["eval_seconds"],
         }
     )
+
+
+def image_means(predictions: pd.DataFrame) -> dict[str, float | None]:
+    """Scene accuracy and each diagnostic, averaged over images."""
+    first = np.flatnonzero(np.diff(predictions["image"].to_numpy(), prepend=-1))
+    columns = {"scene_accuracy": "scene_correct", "ess": "diagnostic_ess"}
+    columns |= {
+        c.removeprefix("diagnostic_"): c for c in predictions.columns if c.startswith("diagnostic_")
+    }
+    return {
+        name: float(predictions[column].to_numpy()[first].mean()) if column in predictions else None
+        for name, column in columns.items()
+    }
 
 
 def probabilities(result: Result) -> pd.DataFrame:

@@ -10,13 +10,13 @@ from sortofclevr.bayesian.answers import marginalise
 from sortofclevr.bayesian.importance import importance_sample, merge, normalise
 from sortofclevr.bayesian.likelihoods import PixelKernel
 from sortofclevr.bayesian.proposal import ProposalNetwork
-from sortofclevr.bayesian.questions import Readings
 from sortofclevr.datasets import streams
 from sortofclevr.datasets.renderers import render
 from sortofclevr.datasets.task import template_task
 from sortofclevr.harness import Batch, Posterior
+from sortofclevr.harness.contract import Readings
 
-WIDTH = 1.5
+WIDTH = 4.0
 
 
 def exact_posterior(world, image):
@@ -80,7 +80,8 @@ def test_the_proposal_samples_what_it_scores(tiny, untrained):
 def test_merging_copies_changes_neither_weights_nor_ess():
     generator = torch.Generator().manual_seed(0)
     particles = torch.randint(3, (4, 50, 2), generator=generator)
-    distinct, image_of, copies = merge(particles)
+    first, image_of, copies = merge(particles)
+    distinct = particles[image_of, first]
     weights, diagnostics = normalise(-700.0 - distinct.sum(1).double(), image_of, copies, 4)
     plain = (-particles.sum(2).double()).softmax(1)
     assert torch.allclose(diagnostics["ess"], 1 / plain.square().sum(1))

@@ -7,7 +7,7 @@ import torch
 from scipy import stats
 
 from sortofclevr.datasets import streams
-from sortofclevr.datasets.prior import log_prior, sample_scenes
+from sortofclevr.datasets.prior import log_priors, sample_scenes
 from sortofclevr.datasets.scenes import World
 
 
@@ -48,7 +48,7 @@ def test_sampler_matches_a_plain_rejection_loop(tiny, crowded):
 
 def test_prior_sums_to_one_and_is_not_uniform(tiny):
     every = torch.cartesian_prod(*[torch.arange(tiny.placements)] * 3)
-    probabilities = log_prior(tiny, every).exp()
+    probabilities = log_priors(tiny, every).sum(1).exp()
     assert probabilities.sum().item() == pytest.approx(1, abs=1e-12)
     assert probabilities.max() > 2 * probabilities[probabilities > 0].min()
 
@@ -61,7 +61,9 @@ def test_log_prior_counts_the_free_cells_exactly(device):
         -sum(math.log(2 * sum(far_enough(world, c, centres[:n]) for c in cells)) for n in range(6))
         for centres in scenes.centres.tolist()
     ]
-    assert log_prior(world, world.encode(scenes)).tolist() == pytest.approx(expected, abs=1e-12)
+    assert log_priors(world, world.encode(scenes)).sum(1).tolist() == pytest.approx(
+        expected, abs=1e-12
+    )
 
 
 def test_a_scene_depends_on_its_key_alone(device):

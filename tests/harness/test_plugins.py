@@ -20,8 +20,8 @@ def test_the_rule_based_example(root):
 
 def test_the_network_example_gets_training_budgets_and_seeds(root):
     method = f"{root}/examples/network.py:Gated"
-    row = run(method, budget="quick", params={"examples": 30_000}, seeds=2, limit=100).iloc[0]
-    assert row.label == "Gated (quick, examples=30000)"
+    row = run(method, budget="quick", params={"examples": 120_000}, seeds=2, limit=100).iloc[0]
+    assert row.label == "Gated (quick, examples=120000)"
     first, second = (seed["accuracy"] for seed in row.per_seed)
     assert min(first, second) > 0.45 and first != second
     assert row.accuracy == pytest.approx((first + second) / 2)

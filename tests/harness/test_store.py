@@ -34,6 +34,12 @@ def flip_a_bit(path, where):
     path.write_bytes(content)
 
 
+def alter_the_record(path):
+    frame = pd.read_parquet(path)
+    frame.attrs["record"]["eval_seconds"] = 0
+    frame.to_parquet(path)
+
+
 def test_a_repeated_run_is_served_in_any_order(constant):
     first = run(constant, "cnn-lstm", limit=5)
     second = run("cnn-lstm", constant, limit=5, batch_size=2, threads=1)
@@ -106,7 +112,7 @@ def test_pandas_alone_reads_a_result():
         lambda path: path.write_bytes(path.read_bytes()[:-100]),
         lambda path: path.write_bytes(b""),
         lambda path: flip_a_bit(path, lambda content: 60),
-        lambda path: path.write_bytes(path.read_bytes().replace(b'"seed": 0', b'"seed": 7')),
+        alter_the_record,
     ],
     ids=["cut short", "empty", "data", "record"],
 )

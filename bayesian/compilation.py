@@ -1,0 +1,49 @@
+"""Inference compilation (Le, Baydin and Wood, 2017): training a proposal on simulated traces."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, cast
+
+import torch
+from torch import Tensor, nn
+
+from ..datasets.examples import Examples
+from ..datasets.scenes import World
+from ..datasets.task import Task
+from ..harness.parameters import Count
+from ..harness.recipes import Recipe, Trained
+from ..harness.vocabulary import Vocabulary
+from .paper_network import PaperNetwork
+from .proposal import ProposalNetwork
+
+PAPER_RECIPE: Mapping[str, Any] = {"batch_images": 10, "optimizer": "adam", "learning_rate": 1e-4}
+
+
+class Compilation(Recipe):
+    """Minimises E[−log q(scene | image)] over fresh traces of the simulator."""
+
+    learns_from = "latents"
+
+    examples: Count = 48_000
+    batch_images: Count = 32
+    network: Literal["tuned", "paper"] = "tuned"
+
+    def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
+        return (ProposalNetwork if self.network == "tuned" else PaperNetwork)(task.world)
+
+    def loss(self, trained: Trained, examples: Examples) -> Tensor:
+        return -log_q_of_truth(trained, examples).mean()
+
+    def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
+        return scene_scores(trained, examples)
+
+
+def log_q_of_truth(trained: Trained, examples: Examples) -> Tensor:
+    """[images, objects]."""
+    placements = cast(World, trained.network.world).encode(examples.scenes)
+    image_of = torch.arange(len(placements), device=placements.device)
+    return trained.network(examples.images).log_prob(placements, image_of)
+
+
+def scene_scores(trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
+    """The chance that a single sample is the true scene."""
+    return {"scene": log_q_of_truth(trained, examples).sum(1).exp()}

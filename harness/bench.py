@@ -1,0 +1,215 @@
+"""`bench`: time renderers, particle counts and methods. Nothing here is ever served from a store."""
+
+import getpass
+import itertools
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from ..datasets.errors import InputError, Unsupported
+from ..datasets.renderers import Renderer
+from ..datasets.suites import Suite
+from ..reports.summary import image_means
+from . import cases, machine, parameters, trials
+from .contract import Method
+from .discovery import find, registered
+from .evaluation import evaluate
+from .failures import explain, explained
+from .files import locked, replacing, require_writable
+from .jobs import equip, obtain_weights
+from .progress import say
+from .scheduling import in_new_process
+from .store import Store
+from .suites import open_suite, open_suites, suite_text
+from .trials import MethodLike, Trial
+from .weights import Weights
+
+BATCHES, MAX_BATCH = (1, 16, 256, 4096), 20_000
+PARTICLES = (1, 10, 100, 1000, 10_000)
+Line = dict[str, Any]
+
+
+def bench_renderers(
+    *renderers: str | type[Renderer],
+    batches: Sequence[int] | None = None,
+    device: str = "auto",
+    threads: int = 1,
+) -> pd.DataFrame:
+    """A row for each renderer and batch size. `opencv` is always among them, to compare with."""
+    best, lines = machine.choose_device(device), []
+    for batch in batches or BATCHES:
+        parameters.require_range(batch=(batch, MAX_BATCH), threads=(threads, machine.MAX_THREADS))
+    with _alone(), machine.computing(best, threads, seed=0):
+        plugins = [find(target, Renderer, "renderer") for target in ("opencv", *renderers)]
+        for name in [] if renderers else registered("renderer"):
+            try:
+                plugins.append(find(name, Renderer, "renderer"))
+            except InputError as error:
+                say(f"Leaving out a broken plug-in. {error}")
+        for batch in batches or BATCHES:
+            reference, limits = None, {}
+            for plugin in {plugin.target: plugin for plugin in plugins}.values():
+                on = best if best.type in plugin.cls.devices else torch.device("cpu")
+                with plugin.active(), explained(plugin.name):
+                    rate, timing = cases.rendering(plugin.cls, batch, on).rate()
+                reference = reference or rate
+                limits[on] = limits.get(on) or cases.filling(batch, on).rate()[0]
+                line = {"renderer": plugin.name, "batch": batch, "images_per_second": rate}
+                line |= {"speedup": rate / reference, "fill_images_per_second": limits[on]}
+                lines.append(line | vars(timing) | machine.describe(on))
+    return pd.DataFrame(lines)
+
+
+def bench_particles(
+    *methods: MethodLike,
+    suite: str | Sequence[str] = "standard",
+    params: Mapping[str, Any] | None = None,
+    limit: int = 500,
+    device: str = "auto",
+    threads: int | None = None,
+    out: str | Path = "runs",
+) -> pd.DataFrame:
+    """A row for each particle count, then one whose particles are all distinct. Also plots them."""
+    from ..reports.timings import particle_figure
+
+    bench, suites = _Bench.checked(limit, device, threads, out), open_suites(suite)
+    require_writable(bench.store.folder)
+    with _alone():
+        chosen = [trials.choose(method) for method in methods]
+        chosen = (
+            chosen
+            or [(plugin, {}) for plugin in trials.installed()[0] if plugin.cls.all_distinct][:1]
+        )
+        given = dict(params or {})
+        swept = [
+            (t, False)
+            for t in trials.sweep(chosen, {"particles": list(PARTICLES)} | given, "standard")
+        ]
+        for plugin, own in chosen:
+            if extreme := plugin.cls.all_distinct:
+                settings = given | {"particles": 100, **extreme}
+                swept += [(t, True) for t in trials.sweep([(plugin, own)], settings, "standard")]
+        lines = []
+        for test, (trial, extreme) in itertools.product(suites, swept):
+            with explained(trial.label):
+                lines.append(bench.measure(_particles, trial, test) | {"all_distinct": extreme})
+    frame, figure = pd.DataFrame(lines), bench.store.folder / "bench" / "particles.png"
+    drawing = particle_figure(frame)
+    for kind in ("png", "pdf"):
+        with replacing(figure.with_suffix(f".{kind}")) as partial:
+            partial.write_bytes(drawing.encode(kind))
+    say(f"Plot: {figure}")
+    return frame
+
+
+def bench_methods(
+    *methods: MethodLike,
+    suite: str = "standard",
+    params: Mapping[str, Any] | None = None,
+    limit: int = 500,
+    device: str = "auto",
+    threads: int | None = None,
+    out: str | Path = "runs",
+) -> pd.DataFrame:
+    """A row for each method. One that fails has the reason in `error`."""
+    bench, test, lines = _Bench.checked(limit, device, threads, out), open_suite(suite), []
+    with _alone():
+        chosen = [trials.choose(m) for m in methods] or [(p, {}) for p in trials.routine()]
+        for trial in trials.sweep(chosen, params or {}, "standard"):
+            try:
+                lines.append(bench.measure(_method, trial, test, untrained=True) | {"error": None})
+            except Exception as error:
+                if isinstance(error, Unsupported) and not methods:
+                    say(f"Leaving out {trial.label}: {error}")
+                else:
+                    lines.append(
+                        {"label": trial.label, "method": trial.plugin.name, "error": explain(error)}
+                    )
+    return pd.DataFrame(lines)
+
+
+@dataclass(frozen=True)
+class _Bench:
+    images: int
+    device: torch.device
+    threads: int
+    store: Store
+
+    @classmethod
+    def checked(cls, limit: int, device: str, threads: int | None, out: str | Path) -> "_Bench":
+        parameters.require_range(limit=(limit, None), threads=(threads, machine.MAX_THREADS))
+        store = Store(Path(out).expanduser().resolve())
+        return cls(limit, machine.choose_device(device), threads or machine.cores(), store)
+
+    def measure(
+        self,
+        probe: Callable[[Method, Suite, int], Line],
+        trial: Trial,
+        suite: Suite,
+        untrained: bool = False,
+    ) -> Line:
+        """Run a probe in a process of its own, so that its peak memory is its own."""
+        bench = replace(self, device=trial.device(self.device))
+        weights = obtain_weights(trial, suite, bench.device, self.store, untrained)
+        say(f"Timing {trial.label} on {suite_text(suite)}.")
+        return in_new_process(lambda: bench._probe(probe, trial, suite, weights))
+
+    def _probe(
+        self,
+        probe: Callable[[Method, Suite, int], Line],
+        trial: Trial,
+        suite: Suite,
+        weights: Mapping[str, Weights],
+    ) -> Line:
+        images = min(self.images, suite.images)
+        with trial.method(suite.task) as method, machine.computing(self.device, self.threads, 0):
+            equip(method, weights, self.device)
+            line = {"label": trial.label, "method": trial.plugin.name, "suite": suite_text(suite)}
+            line |= {"params": parameters.as_json(parameters.values(method)), "images": images}
+            line |= probe(method, suite, images)
+            return (
+                line
+                | {"peak_memory_mb": machine.peak_megabytes(self.device)}
+                | machine.describe(self.device)
+            )
+
+
+def _particles(method: Method, suite: Suite, images: int) -> Line:
+    predictions, _ = evaluate(method, suite, images, 0, "accuracy")
+    _, timing = cases.answering(method, suite, images).rate()
+    particles = parameters.values(method)["particles"]
+    line = {"particles": particles, "traces_per_second": images * particles / timing.seconds}
+    return (
+        line | {"accuracy": predictions["correct"].mean()} | image_means(predictions) | vars(timing)
+    )
+
+
+def _method(method: Method, suite: Suite, images: int) -> Line:
+    questions, timing = cases.answering(method, suite, images).rate()
+    _, latency = cases.answering(method, suite, 1).rate()
+    recipe = next(iter(method.recipes().values()), None)
+    networks = [trained.network for trained in method.trained.values()]
+    return vars(timing) | {
+        "train_examples_per_second": recipe
+        and cases.training(recipe, suite, method.device).rate()[0],
+        "questions_per_second": questions,
+        "latency_seconds": latency.seconds,
+        "parameters": sum(
+            weights.numel() for network in networks for weights in network.parameters()
+        ),
+    }
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Two timings at once would slow each other, so a second `bench` waits for the first."""
+    turn = Path(tempfile.gettempdir()) / f"sortofclevr-bench-{getpass.getuser()}"
+    with locked(turn, "Waiting for another benchmark to finish."), redirect_stdout(sys.stderr):
+        yield

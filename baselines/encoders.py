@@ -11,6 +11,7 @@ from ..harness.vocabulary import PADDING, Vocabulary
 
 SIZE, GRID = 75, 5
 CELLS = GRID * GRID
+Explained = tuple[Tensor, dict[str, Tensor]]  # logits, with attention or features for the report
 
 
 def mlp(*sizes: int, activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
@@ -27,6 +28,17 @@ def convolution(inputs: int, outputs: int, kernel: int, stride: int, padding: in
     )
 
 
+class SharpPool(nn.Module):
+    """Max pooling says what is in a cell. A strided convolution beside it says exactly where."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.where = nn.Sequential(nn.Conv2d(64, 32, 3, 3, bias=False), nn.BatchNorm2d(32))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.cat([nn.functional.max_pool2d(features, 3), self.where(features)], dim=1)
+
+
 class CellEncoder(nn.Module):
     """Images as [images, 25, width] cells, whose last two features are their coordinates.
 
@@ -36,14 +48,16 @@ class CellEncoder(nn.Module):
 
     coordinates: Tensor
 
-    def __init__(self, strided: Sequence[int] = ()) -> None:
+    def __init__(self, strided: Sequence[int] = (), sharp: bool = False) -> None:
         super().__init__()
         if strided:
             layers = [convolution(i, o, 3, 2, 1) for i, o in pairwise([3, *strided])]
         else:
             layers = [convolution(3, 32, 5, 5, 0), convolution(32, 64, 3, 1, 1), nn.MaxPool2d(3)]
+        if sharp:
+            layers[-1] = SharpPool()
         self.layers = nn.Sequential(*layers)
-        self.width = (strided[-1] if strided else 64) + 2
+        self.width = (strided[-1] if strided else 96 if sharp else 64) + 2
         steps = torch.linspace(-1.5, 1.5, GRID)
         self.register_buffer("coordinates", torch.cartesian_prod(steps, steps), persistent=False)
 
@@ -71,3 +85,18 @@ class QuestionEncoder(nn.Module):
         states, _ = self.lstm(self.embedding(distinct))
         mean = (states * present).sum(1) / present.sum(1).clamp(min=1)
         return self.norm(mean).index_select(0, row)
+
+
+def glimpse(scores: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    """Attend to [questions, cells, width] values with [questions, cells, glimpses] scores.
+
+    Each glimpse reads its own slice of the width. Also gives their mean attention to each cell.
+    """
+    attention = scores.mT.softmax(-1)
+    found = (attention @ values).unflatten(-1, (scores.shape[-1], -1)).diagonal(dim1=1, dim2=2)
+    return found.flatten(1), attention.mean(1)
+
+
+def attending(logits: Tensor, *attention: Tensor) -> Explained:
+    """Logits with a map: the mean of some [questions, cells] attention."""
+    return logits, {"attention": torch.stack(attention).mean(0).view(-1, GRID, GRID)}

@@ -39,7 +39,7 @@ class Compilation(Recipe):
 
 def log_q_of_truth(trained: Trained, examples: Examples) -> Tensor:
     """[images, objects]."""
-    placements = cast(World, trained.network.world).encode(examples.scenes)
+    placements = cast(World, trained.network.world).encode(examples.latents)
     image_of = torch.arange(len(placements), device=placements.device)
     return trained.network(examples.images).log_prob(placements, image_of)
 

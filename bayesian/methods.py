@@ -7,7 +7,6 @@ the 72 questions are enumerated instead of sampled.
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, cast
 
-import torch
 from annotated_types import Interval
 
 from ..harness.contract import Batch, Oracle, OracleBatch, PaperRow, Posterior, Readings
@@ -68,8 +67,7 @@ class TrueScene(WordVectorPrograms, Oracle):
     def infer_scenes(self, batch: Batch) -> Inference:
         scenes = cast(OracleBatch, batch).scenes
         assert scenes is not None
-        image_of = torch.arange(len(scenes), device=self.device)
-        return Inference(Posterior(scenes, image_of, torch.ones_like(image_of).double()), {})
+        return Inference(Posterior.certain(scenes), {})
 
 
 class FromPrior(WordVectorPrograms, SampledScenes):

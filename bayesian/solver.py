@@ -21,6 +21,9 @@ Width = Annotated[float, Interval(ge=1e-9, le=1e9)]
 
 
 class Solver(Method):
+    def check(self) -> None:
+        self.task.require("world", "grammar")
+
     def infer_scenes(self, batch: Batch) -> Inference:
         raise NotImplementedError
 

@@ -39,7 +39,7 @@ class PyprobCompilation(Recipe):
         from .pyprob_engine import SceneModel
 
         network: Any = trained.network
-        placements = network.world.encode(examples.scenes)
+        placements = network.world.encode(examples.latents)
         _, loss = network._loss(SceneModel(network.world).replay(examples.images, placements))
         return loss
 

@@ -1,14 +1,15 @@
 """Labelled examples, and how questions are chosen for a scene."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from . import streams
+from .errors import Unsupported
 from .programs import UNDEFINED
-from .questions import Question
+from .questions import Grammar, Question
 from .scenes import Scenes
 from .task import Task
 
@@ -19,7 +20,8 @@ class Questions:
 
     asked: Sequence[Question]
     image_of: Tensor  # [questions] int64
-    answers: Tensor  # [questions] int64: an index into the task's answers
+    answers: Tensor  # [questions] int64: an index into the task's answers, or UNDEFINED
+    ids: Sequence[str] = ()  # a file's own names for them; otherwise they are numbered from 0
 
     def __len__(self) -> int:
         return len(self.asked)
@@ -32,10 +34,16 @@ class Questions:
         """Those about a slice of the images, which are then counted from 0."""
         bounds = self.image_of.new_tensor([images.start, images.stop])
         rows = slice(*torch.searchsorted(self.image_of, bounds).tolist())
-        return Questions(self.asked[rows], self.image_of[rows] - images.start, self.answers[rows])
+        image_of = self.image_of[rows] - images.start
+        return Questions(self.asked[rows], image_of, self.answers[rows], self.ids[rows])
+
+    def where(self, rows: Tensor) -> "Questions":
+        """Those that a mask or a list of rows picks."""
+        picked = (rows.nonzero()[:, 0] if rows.dtype == torch.bool else rows).tolist()
+        return Questions([self.asked[n] for n in picked], self.image_of[rows], self.answers[rows])
 
     def to(self, device: torch.device) -> "Questions":
-        return Questions(self.asked, self.image_of.to(device), self.answers.to(device))
+        return replace(self, image_of=self.image_of.to(device), answers=self.answers.to(device))
 
 
 @dataclass(frozen=True)
@@ -43,13 +51,19 @@ class Examples:
     """Images with all that is known about them. Methods are shown less: see `Batch`."""
 
     images: Tensor  # [images, height, width, 3] uint8 RGB
-    scenes: Scenes
+    scenes: Scenes | None
     questions: Questions
+
+    @property
+    def latents(self) -> Scenes:
+        if self.scenes is None:
+            raise Unsupported("it needs each image's scene, and these have none.")
+        return self.scenes
 
 
 @dataclass(frozen=True)
 class Mix:
-    """How many questions an image gets, and what share of them is relational."""
+    """How many questions an image gets, and what share of them is relational (or ternary)."""
 
     questions: int
     relational: float
@@ -72,17 +86,29 @@ def draw_questions(task: Task, scenes: Scenes, stream: int, places: Tensor, mix:
 
     # Rounding at random keeps the share exact on average, even for one question an image.
     relational = (mix.questions * mix.share(places) + streams.uniform(keys)).long()[:, None]
-    kind = grammar.relational.to(keys.device)
+    ternary = relational // 2 if "ternary" in grammar.kinds else 0
+    quotas = {
+        "non_relational": mix.questions - relational,
+        "relational": relational - ternary,
+        "ternary": ternary,
+    }
     order = draws("choice").argsort(dim=1)
     chosen = torch.zeros_like(answers, dtype=torch.bool)
-    for of_kind, quota in ((kind, relational), (~kind, mix.questions - relational)):
-        open_ = (of_kind & (answers != UNDEFINED)).gather(1, order)
-        chosen |= open_ & (open_.cumsum(1) <= quota)
+    for kind, programs in grammar.kinds.items():
+        open_ = (programs.to(keys.device) & (answers != UNDEFINED)).gather(1, order)
+        chosen |= open_ & (open_.cumsum(1) <= quotas[kind])
 
     # The early places of `order` are the likelier to be chosen, so the chosen are shuffled anew.
     shuffle = draws("order").argsort(dim=1)
     image_of, place = chosen.gather(1, shuffle).nonzero(as_tuple=True)
     programs = order.gather(1, shuffle)[image_of, place]
-    worded = grammar.word(programs, draws("wording")[image_of, programs])
-    asked = [grammar.questions[index] for index in worded.tolist()]
+    asked = word_questions(grammar, stream, places[image_of], programs)
     return Questions(asked, image_of, answers[image_of, programs])
+
+
+def word_questions(
+    grammar: Grammar, stream: int, places: Tensor, programs: Tensor
+) -> list[Question]:
+    """A wording for each program, fixed by the place in the stream of the image that it is about."""
+    keys = streams.fold(streams.fold(streams.fold(stream, places), "wording"), programs)
+    return [grammar.questions[index] for index in grammar.word(programs, keys).tolist()]

@@ -14,9 +14,11 @@ from .errors import InputError
 def read_image(path: Path, size: tuple[int, int] | None = None) -> Tensor:
     """Transparency becomes white. Given a (height, width), the image is averaged down to it."""
     try:
-        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
-            with Image.open(path, formats=["PNG", "JPEG", "BMP", "GIF", "WEBP"]) as file:
-                image = (ImageOps.exif_transpose(file) or file).convert("RGBA")
+        with (
+            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+            Image.open(path, formats=["PNG", "JPEG", "BMP", "GIF", "WEBP"]) as file,
+        ):
+            image = (ImageOps.exif_transpose(file) or file).convert("RGBA")
     except (
         OSError,
         ValueError,

@@ -13,6 +13,7 @@ from torch import Tensor
 from .scenes import SHAPES, Scenes, World
 
 UNDEFINED = -1  # in place of an answer that hangs on a tie
+BAND = 12  # how near a line, in pixels, counts as near
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,30 @@ class _Executor:
     def same_shape(self, one: Tensor) -> Tensor:
         return self.shapes == _of(one, self.shapes)
 
+    def between(self, a: Tensor, b: Tensor) -> Tensor:
+        """The others in the closed box that the two span."""
+        (ax, ay), (bx, by) = self._offsets_from(a), self._offsets_from(b)
+        return (ax * bx <= 0) & (ay * by <= 0) & ~(a | b)
+
+    def near_line(self, a: Tensor, b: Tensor) -> Tensor:
+        length = _of(b, self._distance_from(a))
+        return (self._cross(a, b).square() <= BAND**2 * length) & ~(a | b)
+
+    def vertically_near_line(self, a: Tensor, b: Tensor) -> Tensor:
+        run = _of(b, self._offsets_from(a)[0].abs())
+        return (self._cross(a, b).abs() <= BAND * run) & ~(a | b)
+
+    def obtuse(self, a: Tensor, b: Tensor) -> Tensor:
+        """The others that make an obtuse triangle with the two. Three in a line are no triangle."""
+        return (self._bluntness(a, b) > 0) & (self._cross(a, b) != 0)
+
+    def right_or_obtuse(self, a: Tensor, b: Tensor) -> Tensor:
+        return (self._bluntness(a, b) >= 0) & (self._cross(a, b) != 0)
+
     # Operations that give an answer.
+
+    def exists(self, objects: Tensor) -> Tensor:
+        return self._say(objects.any(0), ("no", "yes"))
 
     def shape(self, objects: Tensor) -> Tensor:
         """Objects that tie, say for closest, still give an answer if they share their shape."""
@@ -98,8 +122,22 @@ class _Executor:
 
     def _distance_from(self, one: Tensor) -> Tensor:
         """Squared, so that it is an integer and ties are exact."""
-        dx, dy = self.x - _of(one, self.x), self.y - _of(one, self.y)
+        dx, dy = self._offsets_from(one)
         return dx * dx + dy * dy
+
+    def _offsets_from(self, one: Tensor) -> tuple[Tensor, Tensor]:
+        return self.x - _of(one, self.x), self.y - _of(one, self.y)
+
+    def _cross(self, a: Tensor, b: Tensor) -> Tensor:
+        """Twice the signed area of each object's triangle with the two."""
+        (ax, ay), (bx, by) = self._offsets_from(a), self._offsets_from(b)
+        return ax * by - ay * bx
+
+    def _bluntness(self, a: Tensor, b: Tensor) -> Tensor:
+        """The square of that triangle's longest side, less those of the other two."""
+        from_a, from_b = self._distance_from(a), self._distance_from(b)
+        base = _of(b, from_a)
+        return 2 * from_a.maximum(from_b).maximum(base) - (from_a + from_b + base)
 
     def _say(self, values: Tensor, words: Sequence[str]) -> Tensor:
         indices = [self.answers.index(w) if w in self.answers else UNDEFINED for w in words]

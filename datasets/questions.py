@@ -1,72 +1,18 @@
 """The question model: Algorithm 2 of the paper, and the way back from text to a program."""
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, get_args
 
 import torch
 from torch import Tensor
 
 from . import streams
-from .programs import Program, call
+from .programs import Program
 
-
-@dataclass(frozen=True)
-class Family:
-    name: str
-    relational: bool
-    meaning: Callable[[Program], Program]  # given the program that finds the named object
-    templates: tuple[str, ...]
-
-
-FAMILIES = (
-    Family(
-        "shape",
-        False,
-        lambda it: call("shape", it),
-        ("What is the shape of the {} object?", "Is the {} object a square or a circle?"),
-    ),
-    Family(
-        "left",
-        False,
-        lambda it: call("is_left", it),
-        ("Is the {} object on the left?", "Is the {} object in the left half of the image?"),
-    ),
-    Family(
-        "top",
-        False,
-        lambda it: call("is_top", it),
-        ("Is the {} object at the top?", "Is the {} object in the top half of the image?"),
-    ),
-    Family(
-        "closest",
-        True,
-        lambda it: call("shape", call("closest", it)),
-        (
-            "What is the shape of the object closest to the {} object?",
-            "Which shape is nearest to the {} object?",
-        ),
-    ),
-    Family(
-        "furthest",
-        True,
-        lambda it: call("shape", call("furthest", it)),
-        (
-            "What is the shape of the object furthest from the {} object?",
-            "Which shape is farthest from the {} object?",
-        ),
-    ),
-    Family(
-        "count",
-        True,
-        lambda it: call("count", call("same_shape", it)),
-        (
-            "How many objects have the shape of the {} object?",
-            "Including it, how many objects are shaped like the {} object?",
-        ),
-    ),
-)
+Kind = Literal["non_relational", "relational", "ternary", "other"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 _SPELLINGS = {"grey": "gray"}
 
 
@@ -79,10 +25,15 @@ def tokenize(text: str) -> tuple[str, ...]:
 @dataclass(frozen=True)
 class Question:
     text: str
-    program: Program
+    known_program: Program | None  # a user's own question has none
     family: str
-    color: str
-    relational: bool
+    colors: tuple[str, ...]  # those that it names
+    kind: Kind
+
+    @property
+    def program(self) -> Program:
+        assert self.known_program is not None
+        return self.known_program
 
 
 @dataclass(frozen=True)
@@ -99,7 +50,7 @@ class Grammar:
     @cached_property
     def meanings(self) -> Tensor:
         """[questions]: each question's index in `programs`."""
-        return torch.tensor([self.programs.index(q.program) for q in self.questions])
+        return torch.tensor([self._numbers[question.program] for question in self.questions])
 
     @cached_property
     def wordings(self) -> Tensor:
@@ -107,9 +58,10 @@ class Grammar:
         return self.meanings.argsort(stable=True).view(len(self.programs), -1)
 
     @cached_property
-    def relational(self) -> Tensor:
-        """[programs] bool."""
-        return torch.tensor([self.questions[q].relational for q in self.wordings[:, 0].tolist()])
+    def kinds(self) -> dict[Kind, Tensor]:
+        """For each kind of question that there is: [programs] bool."""
+        kinds: list[Kind] = [self.questions[q].kind for q in self.wordings[:, 0].tolist()]
+        return {kind: torch.tensor([k == kind for k in kinds]) for kind in dict.fromkeys(kinds)}
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -126,25 +78,21 @@ class Grammar:
 
     def parse(self, text: str) -> Question | None:
         """The question that has exactly these words, if there is one."""
-        return self._by_words.get(tokenize(text))
+        return self._by_text.get(text) or self._by_words.get(tokenize(text))
+
+    def meaning(self, text: str) -> int | None:
+        """The index in `programs` of what a text means."""
+        question = self.parse(text)
+        return question and self._numbers[question.program]
+
+    @cached_property
+    def _numbers(self) -> dict[Program, int]:
+        return {program: n for n, program in enumerate(self.programs)}
+
+    @cached_property
+    def _by_text(self) -> dict[str, Question]:
+        return {question.text: question for question in self.questions}
 
     @cached_property
     def _by_words(self) -> dict[tuple[str, ...], Question]:
         return {tokenize(question.text): question for question in self.questions}
-
-
-def template_grammar(colors: Sequence[str]) -> Grammar:
-    return Grammar(
-        tuple(
-            Question(
-                template.format(color),
-                family.meaning(call("find", color)),
-                family.name,
-                color,
-                family.relational,
-            )
-            for family in FAMILIES
-            for color in colors
-            for template in family.templates
-        )
-    )

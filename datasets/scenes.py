@@ -75,3 +75,13 @@ class World:
         """The inverse of `decode`."""
         x, y = (scenes.centres - self.radius).unbind(-1)
         return (scenes.shapes * self.side + y) * self.side + x
+
+    def describe(self, scenes: Scenes) -> list[list[dict[str, str | int]]]:
+        """Each scene's objects, as plain data."""
+        return [
+            [
+                {"color": color, "shape": SHAPES[shape], "x": x, "y": y}
+                for color, shape, (x, y) in zip(self.colors, shapes, centres, strict=True)
+            ]
+            for shapes, centres in zip(scenes.shapes.tolist(), scenes.centres.tolist(), strict=True)
+        ]

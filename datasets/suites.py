@@ -1,9 +1,7 @@
-"""Test suites. Each is a pure function of its name, version and parameters.
-
-Methods must never import this module: it holds the answers.
-"""
+"""Test suites. Methods must never import this module: it holds the answers."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self
@@ -14,70 +12,125 @@ from torch import Tensor
 
 from . import streams
 from .examples import Examples, Mix, Questions, draw_questions
+from .families import TERNARY
 from .scenes import Scenes, World
 from .task import Task, template_task
-from .training import TrainingStream
+from .training import SimulatedStream, TrainingStream
 
 MAX_IMAGES = 50_000
 
 
-@dataclass(frozen=True, kw_only=True)
 class Suite:
-    """The paper's test set: 10 relational and 10 non-relational questions about each image."""
+    """Labelled questions about images, and the data that methods may train on for them."""
 
-    name: ClassVar[str] = "standard"
+    name: str  # what a recipe calls it
+    images: int
+    comparable: bool  # whether these are the very questions that published figures are measured on
+    task: Task
+    scenes: Scenes | None
+    questions: Questions
+    stored_answers: Tensor | None = None  # a file's own labels, where `questions` has right ones
+
+    def pictures(self, rows: slice | Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def validation(self, images: int) -> "Suite | None":
+        """Up to so many images that are neither trained nor tested on, if there are any."""
+        raise NotImplementedError
+
+    def training(self, seed: int, device: torch.device, scenes: int | None) -> TrainingStream:
+        raise NotImplementedError
+
+    def training_texts(self) -> Sequence[str]:
+        """Every question that training can ask."""
+        return [question.text for question in self.task.grammar.questions]
+
+    def teacher(self, learns_from: str) -> "Suite":
+        """The suite that a recipe really trains on. Images and latents come from the simulator."""
+        return self if learns_from == "answers" else Standard()
+
+    def examples(self, rows: slice, device: torch.device) -> Examples:
+        scenes = None if self.scenes is None else self.scenes[rows].to(device)
+        return Examples(
+            self.pictures(rows).to(device), scenes, self.questions.about(rows).to(device)
+        )
+
+    def _content(self) -> Sequence[Tensor]:
+        """What fixes the images."""
+        raise NotImplementedError
+
+    @cached_property
+    def digest(self) -> str:
+        content = hashlib.sha256(repr((self.name, self.task.answers)).encode())
+        content.update("\n".join(self.questions.texts).encode())
+        for array in (*self._content(), self.questions.image_of, self.questions.answers):
+            content.update(array.contiguous().numpy().data)
+        return content.hexdigest()[:16]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standard(Suite):
+    """The paper's test set: 10 relational and 10 non-relational questions about each image.
+
+    A pure function of its name, version and parameters.
+    """
+
+    name = "standard"
     version: ClassVar[int] = 1
+    mix: ClassVar[Mix] = Mix(20, 1 / 2)
 
     split: Literal["test", "validation"] = "test"
-    images: Annotated[int, Interval(ge=1, le=MAX_IMAGES)] = 2000
+    images: Annotated[int, Interval(ge=1, le=MAX_IMAGES)] = 2000  # pyright: ignore
     seed: int = 0
 
     @property
-    def comparable(self) -> bool:
-        """Whether these are the very questions that published figures are measured on."""
-        return (self.split, self.images, self.seed) == (Suite.split, Suite.images, Suite.seed)
+    def comparable(self) -> bool:  # pyright: ignore
+        return (self.split, self.images, self.seed) == (
+            Standard.split,
+            Standard.images,
+            Standard.seed,
+        )
 
     @cached_property
-    def task(self) -> Task:
+    def task(self) -> Task:  # pyright: ignore
         return template_task(World())
 
     @cached_property
-    def scenes(self) -> Scenes:
-        return self.task.sample(streams.fold(self._key("scenes"), torch.arange(self.images)))
+    def scenes(self) -> Scenes:  # pyright: ignore
+        return self.task.sample(streams.fold(self.key("scenes"), torch.arange(self.images)))
 
     @cached_property
-    def questions(self) -> Questions:
-        stream, places = self._key("questions"), torch.arange(self.images)
-        return draw_questions(self.task, self.scenes, stream, places, Mix(20, 0.5))
+    def questions(self) -> Questions:  # pyright: ignore
+        stream, places = self.key("questions"), torch.arange(self.images)
+        return draw_questions(self.task, self.scenes, stream, places, self.mix)
 
     def pictures(self, rows: slice | Tensor) -> Tensor:
         """Images are drawn on demand, so a suite of any size takes little memory."""
         return self.task.render(self.scenes[rows])
 
-    def examples(self, rows: slice, device: torch.device) -> Examples:
-        return Examples(
-            self.pictures(rows).to(device),
-            self.scenes[rows].to(device),
-            self.questions.about(rows).to(device),
-        )
-
     def validation(self, images: int) -> Self:
         return replace(self, split="validation", images=images, seed=0)
 
     def training(self, seed: int, device: torch.device, scenes: int | None) -> TrainingStream:
-        return TrainingStream(self.task, seed, device, scenes)
+        return SimulatedStream(self.task, seed, device, scenes)
 
-    @cached_property
-    def digest(self) -> str:
-        content = hashlib.sha256(repr((self.name, self.version, self.task.answers)).encode())
-        content.update("\n".join(self.questions.texts).encode())
-        labels = self.questions.image_of, self.questions.answers
-        for array in (self.scenes.centres, self.scenes.shapes, *labels):
-            content.update(array.numpy().astype("<i8").tobytes())
-        return content.hexdigest()[:16]
-
-    def _key(self, purpose: str) -> int:
+    def key(self, purpose: str) -> int:
         return streams.key(self.split, purpose, self.version, self.seed)
 
+    def _content(self) -> Sequence[Tensor]:
+        return self.scenes.centres, self.scenes.shapes
 
-SUITES = {suite.name: suite for suite in (Suite,)}
+
+@dataclass(frozen=True, kw_only=True)
+class Ternary(Standard):
+    """The same scenes, each with 10 ternary questions as well."""
+
+    name = "ternary"
+    mix = Mix(30, 2 / 3)
+
+    @cached_property
+    def task(self) -> Task:
+        return template_task(World(), TERNARY)
+
+
+SUITES = {suite.name: suite for suite in (Standard, Ternary)}

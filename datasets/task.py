@@ -2,26 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from torch import Tensor
 
+from .errors import Unsupported
+from .families import BINARY, UNARY, Family, template_grammar
 from .prior import sample_scenes
 from .programs import Program, execute
-from .questions import Grammar, template_grammar
+from .questions import Grammar
 from .renderers import render
 from .scenes import SHAPES, Scenes, World
 
 
 @dataclass(frozen=True)
 class Task:
-    world: World
-    grammar: Grammar
+    """A user's own data may have no known world or grammar. Asking for one then says so."""
+
+    known_world: World | None
+    known_grammar: Grammar | None
     answers: tuple[str, ...]
+    image_size: tuple[int, int]  # height and width
 
     @property
-    def image_size(self) -> tuple[int, int]:
-        """Height and width."""
-        return self.world.size, self.world.size
+    def world(self) -> World:
+        if self.known_world is None:
+            raise Unsupported("it needs the simulator, which did not draw these images.")
+        return self.known_world
+
+    @property
+    def grammar(self) -> Grammar:
+        if self.known_grammar is None:
+            raise Unsupported("it needs the question grammar, which did not word these questions.")
+        return self.known_grammar
+
+    def require(self, *parts: Literal["world", "grammar"]) -> None:
+        for part in parts:
+            getattr(self, part)
 
     def sample(self, keys: Tensor) -> Scenes:
         """One scene from the prior for each int64 key."""
@@ -35,6 +52,7 @@ class Task:
         return execute(programs, scenes, self.world, self.answers)
 
 
-def template_task(world: World) -> Task:
-    counts = [str(n + 1) for n in range(len(world.colors))]
-    return Task(world, template_grammar(world.colors), ("yes", "no", *SHAPES, *counts))
+def template_task(world: World, ternary: Sequence[Family] = ()) -> Task:
+    counts = map(str, range(0 if ternary else 1, len(world.colors) + 1))
+    grammar = template_grammar(world.colors, (*UNARY, *BINARY, *ternary))
+    return Task(world, grammar, ("yes", "no", *SHAPES, *counts), (world.size, world.size))

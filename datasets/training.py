@@ -1,20 +1,32 @@
-"""The training stream: fresh scenes without end, apart from every test and validation scene."""
+"""Training streams: examples without end, apart from every test and validation scene."""
 
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import torch
+from torch import Tensor
 
 from . import streams
-from .examples import Examples, Mix, draw_questions
+from .examples import Examples, Mix, Questions, draw_questions
 from .task import Task
 
 _BLOCK = 2048  # scenes are sampled and labelled about this many at a time, then handed out
 
 
+class TrainingStream(Protocol):
+    def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
+        """Batches of `size` images, starting at batch number `first`."""
+        ...
+
+    def first(self, size: int, mix: Mix) -> Examples:
+        """Up to `size` images, each of them once."""
+        ...
+
+
 @dataclass(frozen=True)
-class TrainingStream:
+class SimulatedStream:
     """Scene k depends only on the seed and k, so training can resume anywhere."""
 
     task: Task
@@ -23,7 +35,6 @@ class TrainingStream:
     scenes: int | None = None  # if set, draw with replacement from only the first so many
 
     def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
-        """Batches of `size` images, starting at batch number `first`."""
         block = size * max(1, _BLOCK // size)
         for start in itertools.count(first * size, block):
             places = torch.arange(start, start + block, device=self.device)
@@ -36,5 +47,38 @@ class TrainingStream:
                 rows = slice(row, row + size)
                 yield Examples(self.task.render(scenes[rows]), scenes[rows], questions.about(rows))
 
+    def first(self, size: int, mix: Mix) -> Examples:
+        return next(self.batches(size, mix))
+
     def _key(self, purpose: str) -> int:
         return streams.key("train", purpose, self.seed)
+
+
+@dataclass(frozen=True)
+class FixedStream:
+    """A file's train split: images drawn with replacement, each with some of its own questions."""
+
+    pictures: Callable[[Tensor], Tensor]
+    questions: Questions
+    seed: int
+    device: torch.device
+    scenes: int | None = None
+
+    def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
+        images, counts = self.questions.image_of.unique_consecutive(return_counts=True)
+        starts, usable = counts.cumsum(0) - counts, len(images[: self.scenes])
+        stream = streams.key("train", "file", self.seed)
+        for start in itertools.count(first * size, size):
+            keys = streams.fold(stream, torch.arange(start, start + size))
+            drawn = streams.integers(keys, usable)
+            order = streams.split(keys, int(counts[drawn].max())).argsort(dim=1)
+            real = order < counts[drawn, None]
+            image_of, place = (real & (real.cumsum(1) <= mix.questions)).nonzero(as_tuple=True)
+            questions = self.questions.where(starts[drawn][image_of] + order[image_of, place])
+            questions = replace(questions, image_of=image_of).to(self.device)
+            yield Examples(self.pictures(images[drawn]).to(self.device), None, questions)
+
+    def first(self, size: int, mix: Mix) -> Examples:
+        images = min(size, int(self.questions.image_of[-1]) + 1)
+        questions = self.questions.about(slice(0, images)).to(self.device)
+        return Examples(self.pictures(torch.arange(images)).to(self.device), None, questions)

@@ -9,17 +9,20 @@ if TYPE_CHECKING:
     from ..datasets.renderers import Renderer as Renderer
     from ..datasets.scenes import Scenes as Scenes
     from .asking import ask as ask
+    from .auditing import audit as audit
     from .bench import bench_methods as bench_methods
     from .bench import bench_particles as bench_particles
     from .bench import bench_renderers as bench_renderers
     from .catalogue import list_methods as list_methods
     from .checks import check as check
     from .contract import Batch as Batch
+    from .contract import Fitted as Fitted
     from .contract import Method as Method
     from .contract import Oracle as Oracle
     from .contract import OracleBatch as OracleBatch
     from .contract import Posterior as Posterior
     from .contract import Prediction as Prediction
+    from .exporting import export as export
     from .networks import Network as Network
     from .recipes import Recipe as Recipe
     from .reporting import predictions as predictions
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from .reporting import results as results
     from .runner import MethodsFailed as MethodsFailed
     from .runner import run as run
+    from .scoring import score as score
     from .vocabulary import Vocabulary as Vocabulary
 
 _MODULES = {
@@ -34,14 +38,17 @@ _MODULES = {
     "..datasets.renderers": ["Renderer"],
     "..datasets.scenes": ["Scenes"],
     ".asking": ["ask"],
+    ".auditing": ["audit"],
     ".bench": ["bench_methods", "bench_particles", "bench_renderers"],
     ".catalogue": ["list_methods"],
     ".checks": ["check"],
-    ".contract": ["Batch", "Method", "Oracle", "OracleBatch", "Posterior", "Prediction"],
+    ".contract": ["Batch", "Fitted", "Method", "Oracle", "OracleBatch", "Posterior", "Prediction"],
+    ".exporting": ["export"],
     ".networks": ["Network"],
     ".recipes": ["Recipe"],
     ".reporting": ["predictions", "report", "results"],
     ".runner": ["MethodsFailed", "run"],
+    ".scoring": ["score"],
     ".vocabulary": ["Vocabulary"],
 }
 __all__ = [name for names in _MODULES.values() for name in names]  # pyright: ignore

@@ -13,8 +13,7 @@ from torch import Tensor
 
 from ..datasets.errors import InputError
 from ..datasets.images import read_image, write_image
-from ..datasets.scenes import SHAPES, Scenes
-from ..datasets.suites import Suite
+from ..datasets.suites import Standard, Suite
 from ..reports.formats import Table, records
 from ..reports.tables import lay_out, show
 from . import evaluation, machine, trials
@@ -23,7 +22,6 @@ from .failures import explained
 from .files import replacing, require_writable
 from .jobs import equip, obtain_weights
 from .store import Store
-from .suites import open_suite
 from .trials import MethodLike
 
 READER = "bayesian"  # whichever method answers, this one decides what must be declined
@@ -55,13 +53,13 @@ def ask(
                 f"The picture must be a .png file other than the image, not {picture}."
             )
         require_writable(Path(picture).parent)
-    suite, on = open_suite("standard"), machine.choose_device(device)
+    suite, on = Standard(), machine.choose_device(device)
     pixels = read_image(Path(image), suite.task.image_size).to(on)
     image_of = torch.zeros(len(questions), dtype=torch.int64, device=on)
     batch = Batch(pixels[None], questions, image_of, evaluation.image_seeds(0, 0, 1).to(on))
 
     own = method in (None, READER)
-    store, settings = Store(Path(out).expanduser()), dict(params or {})
+    store, settings = Store.at(out), dict(params or {})
     with redirect_stdout(sys.stderr):
         reading = _predict(READER, READER_SETTINGS | (settings if own else {}), batch, suite, store)
         prediction = (
@@ -91,7 +89,7 @@ def ask(
         line["program"] = prediction.readings and str(prediction.readings.most_probable(n))
         lines.append(line)
     frame = pd.DataFrame(lines, columns=["question", "answer", "probability", "program", "reason"])
-    objects = None if misfit or scene is None else _objects(scene, suite)
+    objects = None if misfit or scene is None else suite.task.world.describe(scene)[0]
     return frame.assign(objects=pd.Series([objects] * len(frame), dtype=object))
 
 
@@ -113,7 +111,7 @@ def _predict(
             machine.computing(device, machine.cores(), 0),
             torch.no_grad(),
         ):
-            equip(built, weights, device)
+            equip(built, weights, suite, 0, device)
             return Prediction.of(built.answer(batch.to(device)))
 
 
@@ -128,15 +126,6 @@ def _misfit(observed: Tensor, rendered: Tensor) -> str | None:
         "no scene of six coloured squares and circles on white explains this image; the best "
         f"differs most near x={x}, y={y} of {len(observed)}"
     )
-
-
-def _objects(scene: Scenes, suite: Suite) -> list[dict[str, Any]]:
-    found = zip(
-        suite.task.world.colors, scene.shapes[0].tolist(), scene.centres[0].tolist(), strict=True
-    )
-    return [
-        {"color": color, "shape": SHAPES[shape], "x": x, "y": y} for color, shape, (x, y) in found
-    ]
 
 
 def answer_tables(frame: pd.DataFrame) -> list[Table]:

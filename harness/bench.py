@@ -79,7 +79,8 @@ def bench_particles(
     """A row for each particle count, then one whose particles are all distinct. Also plots them."""
     from ..reports.timings import particle_figure
 
-    bench, suites = _Bench.checked(limit, device, threads, out), open_suites(suite)
+    bench = _Bench.checked(limit, device, threads, out)
+    suites = open_suites(suite, bench.store)
     require_writable(bench.store.folder)
     with _alone():
         chosen = [trials.choose(method) for method in methods]
@@ -119,7 +120,8 @@ def bench_methods(
     out: str | Path = "runs",
 ) -> pd.DataFrame:
     """A row for each method. One that fails has the reason in `error`."""
-    bench, test, lines = _Bench.checked(limit, device, threads, out), open_suite(suite), []
+    bench = _Bench.checked(limit, device, threads, out)
+    test, lines = open_suite(suite, bench.store), []
     with _alone():
         chosen = [trials.choose(m) for m in methods] or [(p, {}) for p in trials.routine()]
         for trial in trials.sweep(chosen, params or {}, "standard"):
@@ -145,7 +147,7 @@ class _Bench:
     @classmethod
     def checked(cls, limit: int, device: str, threads: int | None, out: str | Path) -> "_Bench":
         parameters.require_range(limit=(limit, None), threads=(threads, machine.MAX_THREADS))
-        store = Store(Path(out).expanduser().resolve())
+        store = Store.at(out)
         return cls(limit, machine.choose_device(device), threads or machine.cores(), store)
 
     def measure(
@@ -170,7 +172,7 @@ class _Bench:
     ) -> Line:
         images = min(self.images, suite.images)
         with trial.method(suite.task) as method, machine.computing(self.device, self.threads, 0):
-            equip(method, weights, self.device)
+            equip(method, weights, suite, 0, self.device)
             line = {"label": trial.label, "method": trial.plugin.name, "suite": suite_text(suite)}
             line |= {"params": parameters.as_json(parameters.values(method)), "images": images}
             line |= probe(method, suite, images)

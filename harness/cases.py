@@ -79,7 +79,7 @@ def answering(method: Method, suite: Suite, images: int) -> Case:
 
 def training(recipe: Recipe, suite: Suite, device: torch.device, steps: int = 5) -> Case:
     """Whole steps: drawing the examples, the gradient and the update."""
-    trainer = Trainer(recipe, suite, 0, device)
+    trainer = Trainer(recipe, suite.teacher(recipe.learns_from), 0, device)
 
     def run() -> None:
         trainer.step = 0  # stay inside the learning rate's schedule, however often this is repeated

@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -17,10 +18,11 @@ from ..reports.formats import Table, records
 from ..reports.tables import lay_out, show
 from . import evaluation, machine, trials
 from .contract import Method
-from .failures import explain
-from .jobs import equip
+from .failures import explain, explained
+from .jobs import equip, verify
 from .networks import Network
 from .recipes import Recipe
+from .store import Store
 from .suites import open_suite
 from .trainer import Trainer
 from .trials import MethodLike
@@ -35,15 +37,18 @@ def check(
     suite: str = "standard",
     params: Mapping[str, Any] | None = None,
     device: str = "auto",
+    out: str | Path = "runs",
 ) -> pd.DataFrame:
     """A row for each check: whether it `passed`, and if not, `advice` on what to change."""
-    validation, offered = open_suite(suite).validation(IMAGES), machine.choose_device(device)
+    opened, offered = open_suite(suite, Store.at(out)), machine.choose_device(device)
+    validation = opened.validation(IMAGES) or opened
     lines = []
     with redirect_stdout(sys.stderr):
         for trial in trials.sweep([trials.choose(method)], params or {}, "standard"):
             on = trial.device(offered)
             with trial.method(validation.task) as built, machine.computing(on, 1, seed=0):
-                built.check()
+                with explained(trial.label):
+                    verify(built)
                 for name, test in _Examination(built, validation, on).checks().items():
                     advice = _advice(test)
                     lines.append((trial.label, name, advice is None, advice))
@@ -85,13 +90,14 @@ class _Examination:
 
     def learns(self) -> None:
         for name, recipe in self.method.recipes().items():
-            briefly_trained = self._train(recipe)
-            shipped = find_shipped(recipe, self.suite.name, seed=0)
+            teacher = self.suite.teacher(recipe.learns_from)
+            briefly_trained = self._train(recipe, teacher)
+            shipped = find_shipped(recipe, teacher.name, seed=0)
             self.weights[name] = Weights.read(shipped) if shipped else briefly_trained
 
-    def _train(self, recipe: Recipe) -> Weights:
-        trainer = Trainer(recipe, self.suite, 0, self.device)
-        stream = self.suite.training(1, self.device, None).batches(16, recipe.mix())
+    def _train(self, recipe: Recipe, teacher: Suite) -> Weights:
+        trainer = Trainer(recipe, teacher, 0, self.device)
+        stream = teacher.training(1, self.device, None).batches(16, recipe.mix())
         held_out = list(itertools.islice(stream, 3))
 
         @torch.no_grad()
@@ -114,7 +120,7 @@ class _Examination:
         return trainer.weights()
 
     def answers(self) -> None:
-        equip(self.method, self.weights, self.device)
+        equip(self.method, self.weights, self.suite, 0, self.device)
         self.first = self._ask(0, IMAGES)
 
     def repeats(self) -> None:
@@ -127,7 +133,7 @@ class _Examination:
 
     def ignores_batching(self) -> None:
         self._compare(
-            pd.concat([self._ask(n, n + 1) for n in range(IMAGES)]),
+            pd.concat([self._ask(n, n + 1) for n in range(min(IMAGES, self.suite.images))]),
             "An answer depends on the other images in its batch. If batch norm is in training "
             "mode, call eval() and keep track_running_stats on; otherwise look for a mean or a "
             "softmax over the batch's axis, or one generator that is seeded for a whole batch.",
@@ -159,7 +165,8 @@ class _Examination:
             raise InputError(advice)
 
 
-def _refuse_probabilities(module: object, inputs: object, output: torch.Tensor) -> None:
+def _refuse_probabilities(module: object, inputs: object, output: Any) -> None:
+    output = output[0] if isinstance(output, tuple) else output
     if (output >= 0).all() and ((output.sum(-1) - 1).abs() < 1e-4).all():
         raise InputError("forward returns probabilities. Remove the softmax and return logits.")
 
@@ -169,4 +176,4 @@ def _reverse(examples: Examples) -> Examples:
     rows = torch.arange(last, -1, -1, device=examples.images.device)
     image_of = last - questions.image_of.flip(0)
     backwards = Questions(questions.asked[::-1], image_of, questions.answers.flip(0))
-    return Examples(examples.images[rows], examples.scenes[rows], backwards)
+    return Examples(examples.images[rows], examples.scenes and examples.scenes[rows], backwards)

@@ -1,19 +1,31 @@
 """The command line. Each command is a thin call to a public function."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from .. import harness as api
 from ..datasets.errors import InputError
+from .cli_bench import bench
+from .cli_options import (
+    Baseline,
+    DataSeed,
+    Device,
+    Format,
+    FormatOption,
+    Limit,
+    Out,
+    Report,
+    Settings,
+    SuiteOption,
+    Suites,
+    emit,
+    parse,
+)
 from .progress import say
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 app = typer.Typer(
     help="Benchmark visual question answering on Sort-of-CLEVR. Start with: harness run --all",
@@ -25,35 +37,12 @@ app = typer.Typer(
 )
 
 
-class Format(StrEnum):
-    markdown = "markdown"
-    latex = "latex"
-    csv = "csv"
-    json = "json"
-
-
-FormatOption = Annotated[Format, Option(case_sensitive=False, help="How to print the results.")]
-Device = Annotated[str, Option(help="cpu, cuda or cuda:N; auto is CUDA when present.")]
-Out = Annotated[Path, Option(metavar="DIR", help="Where results and weights are stored.")]
-Baseline = Annotated[
-    str | None, Option(metavar="METHOD", help="Add paired differences from this method.")
-]
-SuiteOption = Annotated[str, Option(metavar="NAME[:KEY=V,...]", help="The suite.")]
-Suites = Annotated[
-    list[str] | None, Option(metavar="NAME[:KEY=V,...]", help="Default: standard. Repeatable.")
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=V1,V2", help="Set a parameter; a comma list sweeps it."),
-]
-
-
 @app.command("list")
 def list_(format: FormatOption = Format.markdown) -> None:
     """Show the installed methods and their parameters."""
     from .catalogue import catalogue_tables
 
-    _print(api.list_methods(), catalogue_tables, format)
+    emit(api.list_methods(), catalogue_tables, format)
 
 
 @app.command()
@@ -65,9 +54,7 @@ def run(
     suite: Suites = None,
     settings: Settings = None,
     seeds: Annotated[int, Option(help="Train and evaluate this many times.")] = 1,
-    limit: Annotated[
-        int | None, Option(metavar="IMAGES", help="Use only the first images.")
-    ] = None,
+    limit: Limit = None,
     retrain: Annotated[
         bool, Option("--retrain", help="Ignore shipped and stored weights.")
     ] = False,
@@ -75,7 +62,7 @@ def run(
     train_on: Annotated[
         str | None, Option(metavar="SUITE", help="Train on another suite than the one tested.")
     ] = None,
-    data_seed: Annotated[int | None, Option(help="Redraw the test split.")] = None,
+    data_seed: DataSeed = None,
     baseline: Baseline = None,
     device: Device = "auto",
     threads: Annotated[
@@ -91,7 +78,7 @@ def run(
         int | None, Option(metavar="IMAGES", help="For evaluation; it changes no answer.")
     ] = None,
     out: Out = Path("runs"),
-    report: Annotated[bool, Option(help="Also bring the HTML report up to date.")] = True,
+    report: Report = True,
     format: FormatOption = Format.markdown,
 ) -> None:
     """Evaluate methods, training any that need it, and print the table."""
@@ -103,7 +90,7 @@ def run(
             *methods or [],
             all=all,
             suite=suite or "standard",
-            params=_parse(settings),
+            params=parse(settings),
             seeds=seeds,
             limit=limit,
             retrain=retrain,
@@ -120,7 +107,7 @@ def run(
         )
     except api.MethodsFailed as error:
         table, failed = error.results, error
-    _print(table, result_tables, format)
+    emit(table, result_tables, format)
     if failed:
         say(str(failed))
     if report and len(table):
@@ -135,13 +122,14 @@ def check(
     suite: SuiteOption = "standard",
     settings: Settings = None,
     device: Device = "auto",
+    out: Out = Path("runs"),
     format: FormatOption = Format.markdown,
 ) -> None:
     """Test a method against the plug-in contract, in seconds."""
     from .checks import check_tables
 
-    table = api.check(method, suite=suite, params=_parse(settings), device=device)
-    _print(table, check_tables, format)
+    table = api.check(method, suite=suite, params=parse(settings), device=device, out=out)
+    emit(table, check_tables, format)
     raise typer.Exit(0 if table["passed"].all() else 1)
 
 
@@ -175,90 +163,90 @@ def ask(
     """Answer your own questions about your own image."""
     from .asking import answer_tables
 
-    options = {"params": _parse(settings), "picture": picture, "device": device, "out": out}
-    _print(api.ask(image, *questions, method=method, **options), answer_tables, format)
+    options = {"params": parse(settings), "picture": picture, "device": device, "out": out}
+    emit(api.ask(image, *questions, method=method, **options), answer_tables, format)
 
 
-bench = typer.Typer(help="Time renderers, particle counts or methods.", no_args_is_help=True)
-app.add_typer(bench, name="bench")
-Names = Annotated[
-    list[str] | None, Argument(metavar="NAME...", help="Names, or file.py:Class. Default: all.")
-]
-Threads = Annotated[int | None, Option(help="Default: every core.")]
-Images = Annotated[int, Option(metavar="IMAGES", help="How many images are timed.")]
-
-
-@bench.command()
-def renderers(
-    names: Names = None,
-    batch: Annotated[list[int] | None, Option(help="A batch size. Repeatable.")] = None,
-    device: Device = "auto",
-    threads: int = 1,
-    format: FormatOption = Format.markdown,
-) -> None:
-    """Images per second, after checking each renderer's pixels against OpenCV's."""
-    from ..reports.timings import renderer_tables
-
-    table = api.bench_renderers(*names or [], batches=batch, device=device, threads=threads)
-    _print(table, renderer_tables, format)
-
-
-@bench.command()
-def particles(
-    names: Names = None,
-    suite: Suites = None,
-    settings: Settings = None,
-    limit: Images = 500,
-    device: Device = "auto",
-    threads: Threads = None,
-    out: Out = Path("runs"),
-    format: FormatOption = Format.markdown,
-) -> None:
-    """Speed, accuracy and memory from 1 to 10,000 particles, as a table and a plot."""
-    from ..reports.timings import particle_tables
-
-    options = {"params": _parse(settings), "device": device, "threads": threads, "out": out}
-    table = api.bench_particles(*names or [], suite=suite or "standard", limit=limit, **options)
-    _print(table, particle_tables, format)
-
-
-@bench.command()
-def methods(
-    names: Names = None,
+@app.command()
+def score(
+    predictions: Annotated[
+        Path,
+        Argument(
+            metavar="PREDICTIONS", help="CSV, JSON Lines or JSON, with question_id and answer."
+        ),
+    ],
     suite: SuiteOption = "standard",
-    settings: Settings = None,
-    limit: Images = 500,
-    device: Device = "auto",
-    threads: Threads = None,
+    name: Annotated[str | None, Option(help="Its name in tables. Default: the file's.")] = None,
+    seed: Annotated[int, Option(help="Files with one name and different seeds make one row.")] = 0,
+    limit: Limit = None,
+    allow_missing: Annotated[bool, Option("--allow-missing", help="Count them as wrong.")] = False,
+    data_seed: DataSeed = None,
+    out: Out = Path("runs"),
+    report: Report = True,
+    format: FormatOption = Format.markdown,
+) -> None:
+    """Score predictions that were made elsewhere, and store them like any result."""
+    from ..reports.tables import result_tables
+
+    table = api.score(
+        predictions,
+        suite=suite,
+        name=name,
+        seed=seed,
+        limit=limit,
+        allow_missing=allow_missing,
+        data_seed=data_seed,
+        out=out,
+    )
+    emit(table, result_tables, format)
+    if report:
+        say(f"Report: {api.report(out)}")
+
+
+@app.command()
+def export(
+    suite: Annotated[str, Argument(metavar="SUITE", help="A name or a path.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    format: Annotated[
+        Literal["folder", "pickle"], Option(help="PNG files, or the community's pickle.")
+    ] = "folder",
+    train: Annotated[
+        int | None,
+        Option(metavar="IMAGES", help="Add a train split. A pickle gets 9,800 unless told."),
+    ] = None,
+    answers: bool = True,
+    latents: Annotated[bool, Option(help="Add each scene's objects and each program.")] = False,
+    data_seed: DataSeed = None,
+    out: Out = Path("runs"),
+) -> None:
+    """Write a suite as files that other programs read."""
+    typer.echo(
+        api.export(
+            suite,
+            folder,
+            format=format,
+            train=train,
+            answers=answers,
+            latents=latents,
+            data_seed=data_seed,
+            out=out,
+        )
+    )
+
+
+@app.command()
+def audit(
+    path: Annotated[Path, Argument(metavar="PATH", help="A community pickle, or a folder.")],
     out: Out = Path("runs"),
     format: FormatOption = Format.markdown,
 ) -> None:
-    """Training and evaluation speed, latency, parameters and memory."""
-    from ..reports.timings import method_tables
+    """Find a data set's wrong labels, ties, repeats, shared images and imbalance."""
+    from ..reports.audits import audit_tables
 
-    options = {"params": _parse(settings), "device": device, "threads": threads, "out": out}
-    table = api.bench_methods(*names or [], suite=suite, limit=limit, **options)
-    _print(table, method_tables, format)
-    raise typer.Exit(int(table["error"].notna().any()))
+    emit(api.audit(path, out=out), audit_tables, format)
 
 
-def _parse(settings: list[str] | None) -> dict[str, list[str]]:
-    params: dict[str, list[str]] = {}
-    for setting in settings or []:
-        key, equals, text = setting.partition("=")
-        if not equals:
-            raise InputError(f"Write --set as KEY=VALUE or KEY=V1,V2, not {setting!r}.")
-        values = [
-            value.replace("\0", ",").strip() for value in text.replace("\\,", "\0").split(",")
-        ]
-        params.setdefault(key.strip(), []).extend(values)
-    return params
-
-
-def _print(frame: "pd.DataFrame", tables: Any, format: Format) -> None:
-    from ..reports.formats import render
-
-    typer.echo(render(frame, tables, format))
+app.add_typer(bench, name="bench")
 
 
 def main() -> None:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import torch
+from annotated_types import Interval
 from torch import Tensor
 
 from ..datasets.programs import Program
@@ -44,6 +45,11 @@ class Posterior:
     scenes: Scenes  # [particles]
     image_of: Tensor  # [particles] int64
     weights: Tensor  # [particles] float64: each image's sum to 1
+
+    @classmethod
+    def certain(cls, scenes: Scenes) -> Self:
+        image_of = torch.arange(len(scenes), device=scenes.shapes.device)
+        return cls(scenes, image_of, torch.ones_like(image_of, dtype=torch.float64))
 
     def most_probable(self) -> Scenes:
         """[images]: each image's heaviest particle."""
@@ -91,6 +97,8 @@ class Prediction:
     posterior: Posterior | None = None
     readings: Readings | None = None
     diagnostics: Mapping[str, Tensor] = field(default_factory=dict)  # each is [images]
+    attention: Tensor | None = None  # [questions, height, width], at any resolution
+    features: Mapping[str, Tensor] = field(default_factory=dict)  # each is [questions, values]
 
     @classmethod
     def of(cls, output: "Answers | Prediction") -> "Prediction":
@@ -142,3 +150,15 @@ class Oracle(Method):
     """A method that is shown latents. Its batches are `OracleBatch`es, and tables mark it."""
 
     shown: ClassVar[tuple[Literal["scenes", "programs"], ...]] = ()
+
+
+class Fitted(Method):
+    """A method that takes in its training questions all at once, anew in every run."""
+
+    examples: Annotated[int, Interval(ge=1, le=2_000_000)] = 235_200  # 9,800 scenes' worth
+
+    if TYPE_CHECKING:  # what `fit`'s answers index: with --train-on, not always the task's
+        answers: ClassVar[Sequence[str]]
+
+    def fit(self, batch: Batch, answers: Tensor) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define fit(self, batch, answers)")

@@ -1,6 +1,7 @@
 """Putting a suite's questions to a method, and writing down what it said."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,14 +9,17 @@ import torch
 from torch import Tensor
 
 from ..datasets import streams
+from ..datasets.answers import read_answer
 from ..datasets.errors import InputError
 from ..datasets.examples import Examples
 from ..datasets.suites import Suite
 from ..datasets.task import Task
+from ..reports.results import pack
 from .contract import Answers, Batch, Method, Oracle, OracleBatch, Prediction
 from .progress import progress
 from .timing import Stopwatch
 
+FEATURE_IMAGES = 50
 Columns = dict[str, np.ndarray]  # each is [questions]
 
 
@@ -30,13 +34,43 @@ def evaluate(
         for examples, batch in batches(method, suite, images, seed, batch_size):
             with stopwatch:
                 output = method.answer(batch)
-            parts.append(pd.DataFrame(columns(output, examples, suite.task)))
+            prediction = Prediction.of(output)
+            if done >= FEATURE_IMAGES:  # they are large, and a sample is all that is drawn
+                prediction = replace(prediction, features={})
+            parts.append(pd.DataFrame(columns(prediction, examples, suite.task)))
             update(done := done + len(examples.images), "")
 
-    frame = pd.concat([_truth(suite, images), pd.concat(parts, ignore_index=True)], axis=1)
-    frame.insert(list(frame).index("answer") + 1, "correct", frame["answer"] == frame["truth"])
+    frame = grade(suite, images, pd.concat(parts, ignore_index=True))
+    frame.loc[frame["image"] >= FEATURE_IMAGES, list(frame.filter(like="feature_"))] = None
+    return frame, stopwatch.seconds
+
+
+def grade(suite: Suite, images: int, said: pd.DataFrame) -> pd.DataFrame:
+    """What was said about each question, beside the truth. Where that is a tie, `truth` is empty."""
+    questions, words = (
+        suite.questions.about(slice(0, images)),
+        np.array([*suite.task.answers, None], object),
+    )
+    truth = {
+        "question_id": list(questions.ids) or np.arange(len(questions)),
+        "image": questions.image_of.numpy(),
+        "question": questions.texts,
+        "family": [question.family for question in questions.asked],
+        "color": [
+            question.colors[0] if len(question.colors) == 1 else None
+            for question in questions.asked
+        ],
+        "kind": [question.kind for question in questions.asked],
+        "truth": words[questions.answers.numpy()],
+    }
+    if suite.stored_answers is not None:
+        truth["truth_as_stored"] = words[suite.stored_answers[: len(questions)].numpy()]
+    frame = pd.concat([pd.DataFrame(truth), said], axis=1)
+    correct = (frame["answer"] == frame["truth"]) & frame["truth"].notna()
+    frame.insert(list(frame).index("answer") + 1, "correct", correct)
     text = frame.select_dtypes(["object", "string"]).columns
-    return frame.astype(dict.fromkeys(text, "category")), stopwatch.seconds
+    text = text[~text.str.match("question_id|attention|feature_")]
+    return frame.astype(dict.fromkeys(text, "category"))
 
 
 def batches(
@@ -60,7 +94,7 @@ def show(method: Method, examples: Examples, seeds: Tensor) -> Batch:
     if not isinstance(method, Oracle):
         return Batch(*seen)
     every_row = torch.arange(len(seeds), device=seeds.device)  # a copy, not a view of the suite
-    scenes = examples.scenes[every_row] if "scenes" in method.shown else None
+    scenes = examples.latents[every_row] if "scenes" in method.shown else None
     programs = [q.program for q in questions.asked] if "programs" in method.shown else None
     return OracleBatch(*seen, scenes, programs)
 
@@ -72,7 +106,7 @@ def answer_columns(prediction: Prediction, count: int, answers: Sequence[str]) -
     if isinstance(given, Tensor | np.ndarray):
         table = _from_probabilities(torch.as_tensor(given), prediction.columns or answers, count)
     else:
-        table = _from_text(given, count)
+        table = _from_text(given, answers, count)
     table["answer"][list(prediction.declined)] = None
     return table
 
@@ -83,13 +117,24 @@ def columns(output: Answers | Prediction, examples: Examples, task: Task) -> Col
     table = answer_columns(prediction, len(examples.questions), task.answers)
     image_of, images = examples.questions.image_of.cpu(), len(examples.images)
     if prediction.posterior is not None:
-        found, true = prediction.posterior.most_probable(), examples.scenes
+        found, true = prediction.posterior.most_probable(), examples.latents
         if len(found) != images:
             raise InputError("The posterior must have at least one particle for every image.")
         same = (found.centres == true.centres).all(-1) & (found.shapes == true.shapes)
         texts = [" ".join(map(str, row)) for row in task.world.encode(found).tolist()]
         table["scene"] = np.array(texts, object)[image_of.numpy()]
         table["scene_correct"] = same.all(-1).cpu()[image_of].numpy()
+    if prediction.attention is not None:
+        maps = prediction.attention.detach().cpu()
+        if maps.ndim != 3 or len(maps) != len(image_of):
+            raise InputError("Attention must be a [questions, height, width] array.")
+        table["attention"] = pack(
+            (255 * maps / maps.amax((1, 2), keepdim=True)).nan_to_num().round().byte().numpy()
+        )
+    for name, values in prediction.features.items():
+        if values.ndim != 2 or len(values) != len(image_of):
+            raise InputError(f"The feature {name!r} must be a [questions, values] array.")
+        table[f"feature_{name}"] = pack(values.detach().cpu().half().numpy())
     for name, values in prediction.diagnostics.items():
         if (values := torch.as_tensor(values)).shape != (images,):
             raise InputError(f"The diagnostic {name!r} must have one value for each image.")
@@ -115,7 +160,7 @@ def _from_probabilities(given: Tensor, answers: Sequence[str], count: int) -> Co
     return table | {f"p_{a}": values[:, n].astype(np.float32) for n, a in enumerate(answers)}
 
 
-def _from_text(given: object, count: int) -> Columns:
+def _from_text(given: object, answers: Sequence[str], count: int) -> Columns:
     if not (
         isinstance(given, list | tuple)
         and len(given) == count
@@ -125,20 +170,6 @@ def _from_text(given: object, count: int) -> Columns:
             f"answer returned {given!r:.60}. Return a list with a string for each of the {count} "
             "questions, or a [questions, answers] array of probabilities."
         )
-    read = [text and text.strip().lower().rstrip(".") for text in given]
+    meanings = {text: read_answer(text, answers) for text in set(given)}
+    read = [meanings[text] for text in given]
     return {"answer": np.array(read, object), "text": np.array(given, object)}
-
-
-def _truth(suite: Suite, images: int) -> pd.DataFrame:
-    questions = suite.questions.about(slice(0, images))
-    return pd.DataFrame(
-        {
-            "question_id": np.arange(len(questions)),
-            "image": questions.image_of.numpy(),
-            "question": questions.texts,
-            "family": [question.family for question in questions.asked],
-            "color": [question.color for question in questions.asked],
-            "relational": [question.relational for question in questions.asked],
-            "truth": np.array(suite.task.answers, object)[questions.answers.numpy()],
-        }
-    )

@@ -1,7 +1,7 @@
 """The two kinds of job. Each can be sent to another process, and leaves one file in the store."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,15 @@ import torch
 from ..datasets.suites import Suite
 from ..reports.results import Result
 from . import machine, parameters
-from .contract import Method, Oracle
-from .evaluation import evaluate
+from .contract import Fitted, Method, Oracle
+from .evaluation import evaluate, image_seeds, show
 from .files import digest, file_digest, locked, require_writable
+from .networks import Network
 from .progress import say
 from .sources import framework_digest
 from .store import Store, now, write_result
-from .suites import suite_text
+from .suites import describe_test, suite_text
+from .timing import Stopwatch
 from .trainer import Trainer
 from .trials import Trial
 from .weights import Weights, find_shipped
@@ -68,10 +70,17 @@ def plan_training(
 ) -> dict[str, Training]:
     planned = {}
     for name, recipe in method.recipes().items():
-        shipped = None if retrain else find_shipped(recipe, suite.name, seed)
-        identity = [_contents(recipe), suite.name, seed, device, trial.plugin.source(type(recipe))]
+        teacher = suite.teacher(recipe.learns_from)
+        shipped = None if retrain else find_shipped(recipe, teacher.name, seed)
+        identity = [
+            _contents(recipe),
+            teacher.name,
+            seed,
+            device,
+            trial.plugin.source(type(recipe)),
+        ]
         path = shipped or store.weights_path(type(recipe).__name__, digest(identity))
-        planned[name] = Training(trial, name, suite, seed, path, shipped is not None, retrain)
+        planned[name] = Training(trial, name, teacher, seed, path, shipped is not None, retrain)
         if not (shipped or planned[name].needed):
             Weights.read(path)  # damage is reported now, not after hours of other training
     return planned
@@ -81,6 +90,7 @@ def plan_training(
 class Evaluation:
     trial: Trial
     suite: Suite
+    train_suite: Suite
     images: int
     seed: int
     device: str
@@ -97,15 +107,14 @@ class Evaluation:
         """What the seeds of one table row have in common."""
         with self.trial.method(self.suite.task) as method:
             contents = _contents(method)
-        return {
+        teachers = [training.suite for training in self.trainings.values()]
+        teachers += [self.train_suite.teacher("answers")] if isinstance(method, Fitted) else []
+        return describe_test(self.suite, self.images) | {
             "method": self.trial.plugin.name,
             "contents": contents,
             "source": digest([self.trial.plugin.source(), framework_digest()]),
-            "suite": suite_text(self.suite),
-            "suite_digest": self.suite.digest,
-            "images": self.images,
             "device": self.device,
-            "train_suites": sorted({training.suite.name for training in self.trainings.values()}),
+            "train_suites": sorted({teacher.name for teacher in teachers}),
         }
 
     @cached_property
@@ -128,23 +137,23 @@ class Evaluation:
             machine.computing(device, threads or share, self.seed),
         ):
             say(f"Evaluating {self.title} on {suite_text(self.suite)}.")
-            equip(method, self.weights, device)
+            fitted = equip(method, self.weights, self.train_suite, self.seed, device)
             predictions, seconds = evaluate(
                 method, self.suite, self.images, self.seed, self.title, self.batch_size
             )
-            write_result(self.path, Result(self._record(method, seconds), predictions))
+            write_result(self.path, Result(self._record(method, fitted, seconds), predictions))
 
-    def _record(self, method: Method, seconds: float) -> dict[str, Any]:
+    def _record(self, method: Method, fitted: dict[str, Any], seconds: float) -> dict[str, Any]:
         paper = vars(type(method)).get("paper")
         return self.setup | {
             "label": self.trial.label,
             "target": self.trial.plugin.target,
             "params": parameters.as_json(parameters.values(method)),
             "seed": self.seed,
-            "comparable": self.suite.comparable and self.images == self.suite.images,
             "oracle": list(method.shown) if isinstance(method, Oracle) else [],
             "paper": paper and paper._asdict(),
-            "weights": {
+            "weights": fitted
+            | {
                 name: w.record | {"digest": w.digest, "shipped": self.trainings[name].shipped}
                 for name, w in self.weights.items()
             },
@@ -160,13 +169,13 @@ def obtain_weights(
     """A trial's weights for seed 0: shipped, stored, or else trained now or left `untrained`."""
     weights = {}
     with trial.method(suite.task) as method:
-        method.check()
+        verify(method)
         for name, training in plan_training(
             trial, method, suite, 0, device.type, store, False
         ).items():
             if training.needed and untrained:
                 say(f"{trial.label} has no weights yet, so random ones stand in.")
-                weights[name] = Trainer(method.recipes()[name], suite, 0, device).weights()
+                weights[name] = Trainer(method.recipes()[name], training.suite, 0, device).weights()
                 continue
             if training.needed:
                 require_writable(store.folder)
@@ -176,12 +185,32 @@ def obtain_weights(
     return weights
 
 
-def equip(method: Method, weights: Mapping[str, Weights], device: torch.device) -> None:
-    """Make a method ready to answer."""
+def verify(method: Method) -> None:
+    """Raise `Unsupported` if the task lacks what an oracle is shown, then let the method object."""
+    for latent in method.shown if isinstance(method, Oracle) else ():
+        method.task.require("world" if latent == "scenes" else "grammar")
+    method.check()
+
+
+def equip(
+    method: Method, weights: Mapping[str, Weights], suite: Suite, seed: int, device: torch.device
+) -> dict[str, Any]:
+    """Make a method ready to answer. Returns the record of fitting it, if it is `Fitted`."""
     recipes = method.recipes()
     method.device = device
     method.trained = {n: w.restore(recipes[n], method.task, device) for n, w in weights.items()}
     method.prepare()
+    if not isinstance(method, Fitted):
+        return {}
+    teacher, mix = suite.teacher("answers"), Network().mix()
+    stream = teacher.training(seed, device, None)
+    with (stopwatch := Stopwatch(device)):
+        examples = stream.first(-(-method.examples // mix.questions), replace(mix, easy_images=0))
+        vars(method)["answers"] = teacher.task.answers
+        seeds = image_seeds(seed, 0, len(examples.images))
+        method.fit(show(method, examples, seeds), examples.questions.answers)
+    record = {"learns_from": "answers", "examples": len(examples.questions), "curve": []}
+    return {"fit": record | {"seconds": stopwatch.seconds, "shipped": False, "digest": None}}
 
 
 def _contents(instance: object) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ..datasets.errors import InputError
 from ..datasets.examples import Examples, Mix
+from ..datasets.questions import KINDS
 from ..datasets.task import Task
 from .contract import Batch, Method, Prediction
 from .parameters import Count
@@ -50,7 +51,8 @@ class Network(Method, Recipe):
         """A module whose `forward(images, words, image_of)` gives [questions, answers] logits.
 
         `images` is as `ink` makes it, `words` as `Vocabulary.encode` does, and `image_of` is
-        each question's image.
+        each question's image. It may return `(logits, extras)`, where `extras` maps "attention"
+        to [questions, height, width] maps, and any other name to [questions, values] features.
         """
         raise NotImplementedError(f"{type(self).__name__} must define build(self, vocabulary)")
 
@@ -66,28 +68,33 @@ class Network(Method, Recipe):
 
     def loss(self, trained: Trained, examples: Examples) -> Tensor:
         questions = examples.questions
-        logits = _logits(trained, examples.images, questions.texts, questions.image_of)
+        logits, _ = _forward(trained, examples.images, questions.texts, questions.image_of)
         return nn.functional.cross_entropy(logits, questions.answers)
 
     def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
         questions = examples.questions
-        logits = _logits(trained, examples.images, questions.texts, questions.image_of)
-        right = logits.argmax(-1) == questions.answers
-        relational = torch.tensor([q.relational for q in questions.asked], device=right.device)
-        return {"relational": right[relational], "non_relational": right[~relational]}
+        logits, _ = _forward(trained, examples.images, questions.texts, questions.image_of)
+        right, labelled = logits.argmax(-1) == questions.answers, questions.answers >= 0
+        kinds = torch.tensor([KINDS.index(q.kind) for q in questions.asked], device=right.device)
+        return {kind: right[labelled & (kinds == n)] for n, kind in enumerate(KINDS)}
 
     def answer(self, batch: Batch) -> Prediction:
         trained = self.trained["network"]
-        logits = _logits(trained, batch.images, batch.questions, batch.image_of)
-        return Prediction(logits.softmax(-1), columns=trained.vocabulary.answers)
+        logits, features = _forward(trained, batch.images, batch.questions, batch.image_of)
+        attention = features.pop("attention", None)
+        columns = trained.vocabulary.answers
+        return Prediction(logits.softmax(-1), columns, attention=attention, features=features)
 
 
-def _logits(trained: Trained, images: Tensor, texts: Sequence[str], image_of: Tensor) -> Tensor:
+def _forward(
+    trained: Trained, images: Tensor, texts: Sequence[str], image_of: Tensor
+) -> tuple[Tensor, dict[str, Tensor]]:
     words = trained.vocabulary.encode(texts).to(images.device)
-    logits = trained.network(ink(images), words, image_of)
+    output = trained.network(ink(images), words, image_of)
+    logits, extras = output if isinstance(output, tuple) else (output, {})
     if logits.shape != (expected := (len(texts), len(trained.vocabulary.answers))):
         raise InputError(
             f"forward returned shape {tuple(logits.shape)}, not {expected}. Return a row for each "
             "question (index image features with image_of) and len(vocabulary.answers) columns."
         )
-    return logits
+    return logits, dict(extras)

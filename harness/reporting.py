@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import torch
 
 from ..datasets.errors import InputError, unknown
+from ..datasets.suites import Suite
 from ..reports import results as stored
 from ..reports.results import Row
 from ..reports.summary import summarise
@@ -57,7 +59,9 @@ def report(
         from ..reports.page import compose
 
         rows = _rows(paths)
-        files = compose(rows, _pictures, _label(rows, baseline))
+        files = compose(
+            rows, _Pictures(Store.at(folders[0] if folders else "runs")), _label(rows, baseline)
+        )
         for name, content in {
             **files,
             manifest.name: json.dumps([state, list(files)]).encode(),
@@ -72,7 +76,7 @@ def report(
 def _paths(folders: Sequence[str | Path]) -> list[Path]:
     paths = []
     for folder in folders or ["runs"]:
-        if not (found := Store(Path(folder).expanduser()).result_paths()):
+        if not (found := Store.at(folder).result_paths()):
             raise InputError(f"There are no results in {folder}. Make some with `harness run`.")
         paths += found
     return paths
@@ -94,12 +98,30 @@ def _label(rows: Sequence[Row], baseline: str | None) -> str | None:
     return matches.pop()
 
 
-def _pictures(row: Row, images: np.ndarray) -> np.ndarray | None:
-    try:
-        suite = open_suite(row.record["suite"])
-        if suite.digest != row.record["suite_digest"]:
-            raise InputError("it has changed since the results were made")
-    except InputError as error:
-        say(f"The report has no pictures of {row.record['suite']}: {error}")
-        return None
-    return suite.pictures(torch.tensor(images)).numpy()
+@dataclass
+class _Pictures:
+    """Results hold no pixels, so the report's pictures come from opening the suite again."""
+
+    store: Store
+    suites: dict[str, Suite | None] = field(default_factory=dict)
+
+    def observed(self, row: Row, images: Sequence[int]) -> np.ndarray | None:
+        suite = self._suite(row)
+        return suite and suite.pictures(torch.tensor(images)).numpy()
+
+    def inferred(self, row: Row, scenes: Sequence[str]) -> np.ndarray | None:
+        placements = torch.tensor([[int(part) for part in scene.split()] for scene in scenes])
+        suite = self._suite(row)
+        return suite and suite.task.render(suite.task.world.decode(placements)).numpy()
+
+    def _suite(self, row: Row) -> Suite | None:
+        text, expected = row.record["suite"], row.record["suite_digest"]
+        if expected not in self.suites:
+            try:
+                suite = self.suites[expected] = open_suite(text, self.store)
+                if suite.digest != expected:
+                    raise InputError("it has changed since the results were made.")
+            except InputError as error:
+                say(f"The report has no pictures of {text}: {error}")
+                self.suites[expected] = None
+        return self.suites[expected]

@@ -11,18 +11,17 @@ from typing import Any
 import pandas as pd
 
 from ..datasets.errors import InputError, Unsupported
-from ..datasets.suites import Suite
 from ..reports.results import Result, group
 from ..reports.summary import summarise
 from . import machine, trials
 from .failures import Failure
 from .files import replacing, require_writable
-from .jobs import Evaluation, Training, plan_training
+from .jobs import Evaluation, Training, plan_training, verify
 from .parameters import require_range
 from .progress import say
 from .scheduling import Local, Scheduler, Slurm
 from .store import Store, read_result, renew
-from .suites import open_suite, open_suites
+from .suites import SuiteLike, open_suite, open_suites, require_labels, suite_text
 from .trials import MethodLike, Trial
 
 MAX_SEEDS, MAX_JOBS = 100, 256
@@ -39,13 +38,13 @@ class MethodsFailed(RuntimeError):
 def run(
     *methods: MethodLike,
     all: bool = False,
-    suite: str | Sequence[str] = "standard",
+    suite: SuiteLike | Sequence[SuiteLike] = "standard",
     params: Mapping[str, Any] | None = None,
     seeds: int = 1,
     limit: int | None = None,
     retrain: bool = False,
     budget: str = "standard",
-    train_on: str | None = None,
+    train_on: SuiteLike | None = None,
     data_seed: int | None = None,
     baseline: MethodLike | None = None,
     device: str = "auto",
@@ -65,9 +64,9 @@ def run(
     require_range(limit=(limit, None), batch_size=(batch_size, None))
     if not (methods or all):
         raise InputError("Name a method, or use --all. `harness list` shows them.")
-    suites = open_suites(suite, data_seed)
-    train_suite = open_suite(train_on) if train_on else None
-    store = Store(Path(out).expanduser().resolve())
+    store = Store.at(out)
+    suites = [require_labels(test) for test in open_suites(suite, store, data_seed)]
+    train_suite = open_suite(train_on, store) if train_on else None
 
     with redirect_stdout(sys.stderr):
         routine = [(plugin, {}) for plugin in trials.routine()] if all else []
@@ -86,17 +85,17 @@ def run(
         plan = _Plan(store, scheduler, retrain)
         for test, trial in itertools.product(suites, chosen):
             template = Evaluation(
-                trial, test, min(limit or test.images, test.images), 0,
+                trial, test, train_suite or test, min(limit or test.images, test.images), 0,
                 trial.device(scheduler.device).type, {}, store, batch_size,
             )  # fmt: skip
             try:
-                plan.add(template, train_suite or test, seeds)
+                plan.add(template, seeds)
             except Unsupported as reason:
                 if trial.plugin.target in required:
                     raise Unsupported(
-                        f"{trial.label} cannot run on {test.name}: {reason}"
+                        f"{trial.label} cannot run on {suite_text(test)}: {reason}"
                     ) from None
-                say(f"Leaving out {trial.label} on {test.name}: {reason}")
+                say(f"Leaving out {trial.label} on {suite_text(test)}: {reason}")
             except InputError:
                 raise
             except Exception as error:
@@ -130,16 +129,23 @@ class _Plan:
     evaluations: list[Evaluation] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
-    def add(self, template: Evaluation, train_suite: Suite, seeds: int) -> None:
+    def add(self, template: Evaluation, seeds: int) -> None:
         trial = template.trial
         with trial.method(template.suite.task) as method:
-            method.check()
+            verify(method)
             for seed in range(seeds):
                 trainings = plan_training(
-                    trial, method, train_suite, seed, template.device, self.store, self.retrain
+                    trial,
+                    method,
+                    template.train_suite,
+                    seed,
+                    template.device,
+                    self.store,
+                    self.retrain,
                 )
-                self.evaluations.append(replace(template, seed=seed, trainings=trainings))
-        template.setup  # noqa: B018  (unusable parameters are reported before the work)
+                evaluation = replace(template, seed=seed, trainings=trainings)
+                evaluation.setup  # noqa: B018  (what is wrong with it is reported before the work)
+                self.evaluations.append(evaluation)
 
     def train(self) -> None:
         """Methods that ask for the same recipe name the same file, which is trained once."""

@@ -22,6 +22,10 @@ FORMAT = 1
 class Store:
     folder: Path
 
+    @classmethod
+    def at(cls, folder: str | Path) -> "Store":
+        return cls(Path(folder).expanduser().resolve())
+
     def result_path(self, method: str, identity: str) -> Path:
         return self.folder / "results" / f"{file_name(method)}.{identity}.parquet"
 

@@ -1,32 +1,118 @@
-"""Opening a suite by the text that names it, such as `standard:split=validation,images=500`."""
+"""Opening a suite by the text that names it, such as `standard:split=validation` or a path."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 from ..datasets.errors import InputError, unknown
-from ..datasets.suites import SUITES, Suite
+from ..datasets.imported import Imported
+from ..datasets.suites import SUITES, Standard, Suite
 from . import parameters
+from .files import digest, require_writable
+from .progress import say
+from .store import Store
+from .weights import Weights
+
+SuiteLike = str | Path
+_COMPACT_FORMAT = 1
 
 
-@lru_cache(maxsize=8)
-def open_suite(text: str, data_seed: int | None = None) -> Suite:
-    name, _, rest = text.partition(":")
-    if (name := name.lower()) not in SUITES:
-        raise unknown("suite", name, SUITES)
-    pairs = [setting.partition("=") for setting in rest.split(",") if setting]
-    if not all(equals for _, equals, _ in pairs):
-        raise InputError(f"Write a suite's settings as {name}:KEY=VALUE,KEY=VALUE, not {text!r}.")
-    settings: dict[str, object] = {key.strip(): value.strip() for key, _, value in pairs}
+def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> Suite:
+    name, settings = _parse(str(text))
+    if name.lower() in SUITES:
+        cls, seed = SUITES[name.lower()], {} if data_seed is None else {"seed": data_seed}
+        return _built_in(parameters.create(cls, settings | seed, f"suite {cls.name}"))
+    path = Path(name).expanduser().resolve()
+    if not path.exists():
+        raise (
+            InputError(f"There is no file or folder {name}.")
+            if re.search(r"[./\\]", name)
+            else unknown("suite", name, SUITES)
+        )
     if data_seed is not None:
-        settings["seed"] = data_seed
-    return parameters.create(SUITES[name], settings, f"suite {name}")
+        raise InputError(f"--data-seed redraws a built-in suite; it cannot redraw {name}.")
+    for key in settings.keys() - {"split", "labels"}:
+        raise unknown(f"setting of {name}", key, ["split", "labels"])
+    settings = parameters.convert(Imported, settings, name)
+    from ..datasets import community, folders
+
+    task, splits = (
+        folders.read(path) if path.is_dir() else community.expand(_compact(path, store), path)
+    )
+    if task.known_world is None:
+        say(
+            f"Not every image in {name} is a scene of the simulator, so its labels are taken as stored."
+        )
+    return Imported(path=str(path), task=task, splits=splits, **settings)
 
 
-def open_suites(texts: str | Sequence[str], data_seed: int | None = None) -> list[Suite]:
-    return [open_suite(text, data_seed) for text in ([texts] if isinstance(texts, str) else texts)]
+def open_suites(
+    texts: SuiteLike | Sequence[SuiteLike], store: Store, data_seed: int | None = None
+) -> list[Suite]:
+    several = [texts] if isinstance(texts, SuiteLike) else dict.fromkeys(texts)
+    return [open_suite(text, store, data_seed) for text in several]
+
+
+def describe_test(suite: Suite, images: int) -> dict[str, Any]:
+    """The part of a result's record that says which questions were asked."""
+    return {
+        "suite": suite_text(suite),
+        "suite_name": suite.name,
+        "suite_digest": suite.digest,
+        "images": images,
+        "comparable": suite.comparable and images == suite.images,
+    }
+
+
+def require_labels(suite: Suite) -> Suite:
+    if (suite.questions.answers < 0).all():
+        raise InputError(f"{suite_text(suite)} has no answers to score against.")
+    return suite
 
 
 def suite_text(suite: Suite) -> str:
     """The inverse of `open_suite`."""
-    settings = ",".join(f"{key}={value}" for key, value in parameters.changed(suite).items())
-    return f"{suite.name}:{settings}" if settings else suite.name
+    changed = parameters.changed(suite)
+    if isinstance(suite, Imported):
+        changed = {key: changed[key] for key in ("split", "labels") if key in changed}
+    name = suite.path if isinstance(suite, Imported) else suite.name
+    return ":".join(
+        [name, ",".join(f"{key}={value}" for key, value in changed.items())][: 1 + bool(changed)]
+    )
+
+
+def _parse(text: str) -> tuple[str, dict[str, object]]:
+    name, colon, rest = text.rpartition(":")
+    if not colon or Path(text).exists() or not ("=" in rest or name.lower() in SUITES):
+        return text, {}
+    pairs = [setting.partition("=") for setting in rest.split(",") if setting]
+    if not all(equals for _, equals, _ in pairs):
+        raise InputError(f"Write a suite's settings as {name}:KEY=VALUE,KEY=VALUE, not {text!r}.")
+    return name, {key.strip(): value.strip() for key, _, value in pairs}
+
+
+@lru_cache(maxsize=8)
+def _built_in(suite: Standard) -> Standard:
+    """The first of all equal suites, whose scenes and questions are then already drawn."""
+    return suite
+
+
+def _compact(path: Path, store: Store) -> dict:
+    """A pickle is converted once. The copy is named by the file's place, size and times."""
+    from ..datasets import community
+
+    status = path.stat()
+    identity = digest(
+        [_COMPACT_FORMAT, str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    )
+    copy = store.folder / "suites" / f"{identity}.safetensors"
+    with suppress(InputError):  # missing or damaged: it can be made again
+        return Weights.read(copy).tensors
+    require_writable(store.folder)
+    say(f"Converting {path}. Later runs use a compact copy.")
+    tensors = {name: tensor.contiguous() for name, tensor in community.convert(path).items()}
+    Weights(tensors, {"source": str(path)}).write(copy)
+    return tensors

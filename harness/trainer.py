@@ -37,7 +37,7 @@ class Trainer:
         self.stopwatch = Stopwatch(device)
         self.validation = suite.validation(VALIDATION_IMAGES)
 
-        vocabulary = Vocabulary.of(suite.task)
+        vocabulary = Vocabulary.of(suite.training_texts(), suite.task.answers)
         self.network = recipe.create(suite.task, vocabulary).to(device)
         self.trained = Trained(self.network, vocabulary)
         self.batches = self._batches()
@@ -65,15 +65,20 @@ class Trainer:
     @torch.no_grad()
     def validate(self) -> dict[str, float]:
         """Scores on validation data. This leaves training exactly as it would have been."""
+        if self.validation is None:
+            return {}
         self.network.eval()
         values = defaultdict(list)
         with machine.seeded(self.device, self.seed):
             for start in range(0, self.validation.images, 32):
-                examples = self.validation.examples(slice(start, start + 32), self.device)
+                examples = self.validation.examples(
+                    slice(start, min(start + 32, self.validation.images)), self.device
+                )
                 scores = self.recipe.scores(self.trained, examples)
                 for name, value in (scores or {"loss": self._loss(examples)}).items():
                     values[name].append(value.flatten().float())
-        return {name: torch.cat(parts).mean().item() for name, parts in values.items()}
+        means = {name: torch.cat(parts).mean().item() for name, parts in values.items()}
+        return {name: mean for name, mean in means.items() if math.isfinite(mean)}
 
     def run(self, title: str, checkpoint: Path | None = None) -> Weights:
         """Train to the end, carrying on from `checkpoint` if it exists and keeping it current."""

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from ..datasets.questions import tokenize
-from ..datasets.task import Task
 
 PADDING, UNKNOWN = 0, 1
 
@@ -21,9 +20,10 @@ class Vocabulary:
     length: int  # of the longest training question
 
     @classmethod
-    def of(cls, task: Task) -> Self:
-        length = max(len(tokenize(question.text)) for question in task.grammar.questions)
-        return cls(("<padding>", "<unknown>", *task.grammar.words), task.answers, length)
+    def of(cls, texts: Sequence[str], answers: tuple[str, ...]) -> Self:
+        questions = [tokenize(text) for text in texts]
+        words = sorted({word for question in questions for word in question})
+        return cls(("<padding>", "<unknown>", *words), answers, max(1, *map(len, questions)))
 
     def encode(self, texts: Sequence[str]) -> Tensor:
         """[texts, words] indices, padded on the right to `length`, or further if one is longer."""

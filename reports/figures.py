@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -28,6 +29,8 @@ MAX_LEGEND = 24
 _CURVES = {
     "relational": "Relational",
     "non_relational": "Non-relational",
+    "ternary": "Ternary",
+    "other": "Unclassified questions",
     "scene": "Whole scene, from one sample",
 }
 
@@ -73,6 +76,14 @@ class Sheet:
         handles = [self.legend[name] for name in names]
         self.figure.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False)
         return Drawing(name, caption, self.figure)
+
+
+def picture_grid(rows: int, columns: int, inches: tuple[float, float]) -> tuple[Figure, np.ndarray]:
+    figure = Figure((inches[0] * columns, inches[1] * rows), layout="constrained")
+    grid = figure.subplots(rows, columns, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
+    for axes in grid.flat:
+        axes.spines[:].set(visible=True, color="0.8")
+    return figure, grid
 
 
 def log_x(axes: Axes, label: str) -> None:
@@ -122,9 +133,3 @@ def accuracy_against_time(rows: Sequence[Row], summary: pd.DataFrame) -> Drawing
         axes.set(ylabel="Accuracy (%)")
         log_x(axes, title)
     return sheet.finish("accuracy-against-time", "Accuracy against time. Oracles are hollow.")
-
-
-def draw_all(rows: Sequence[Row], summary: pd.DataFrame) -> list[Drawing]:
-    with styled():
-        drawings = [learning_curves(rows), accuracy_against_time(rows, summary)]
-    return [drawing for drawing in drawings if drawing is not None]

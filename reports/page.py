@@ -1,7 +1,7 @@
 """The report: one self-contained HTML page, and its tables and figures as files."""
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,13 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from . import figures, formats, gallery
+from . import features, figures, formats, gallery, paper_figures
 from .formats import Table
-from .results import Row
+from .results import Pictures, Row
 from .summary import summarise
 from .tables import lay_out, percent, result_tables, show
 
-# From a row and image numbers to [images, height, width, 3] uint8 RGB; None if they are not to be had.
-Pictures = Callable[[Row, np.ndarray], np.ndarray | None]
+MAX_FEATURE_PLOTS = 4
 
 
 def compose(rows: Sequence[Row], pictures: Pictures, baseline: str | None) -> dict[str, bytes]:
@@ -46,11 +45,11 @@ def _section(
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     cards, lines = gallery.sample(rows), formats.records(summary)
     attachments, shown = {"gallery.csv": (formats.csv(cards) + "\n").encode()}, []
-    for drawing in figures.draw_all(rows, summary):
+    for drawing in _drawings(rows, summary, pictures):
         attachments |= {f"{drawing.name}.{kind}": drawing.encode(kind) for kind in ("png", "pdf")}
         shown.append((drawing.caption, _inline(attachments[f"{drawing.name}.png"])))
     numbers = cards["image"].unique()
-    images = pictures(rows[0], np.asarray(numbers))
+    images = pictures.observed(rows[0], numbers.tolist())
     section = {
         "title": f"{lines[0]['suite']}, {lines[0]['images']:,} images",
         "tables": result_tables(summary),
@@ -61,12 +60,32 @@ def _section(
         "gallery": {
             "methods": [row.label for row in rows],
             "cards": [list(card.values()) for card in formats.records(cards)],
+            "attention": gallery.attention(rows, cards.index),
             "images": {}
             if images is None
             else dict(zip(numbers.tolist(), map(_png, images), strict=True)),
         },
     }
     return section, attachments
+
+
+def _drawings(
+    rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures
+) -> list[figures.Drawing]:
+    with_features = [row for row in rows if len(row.questions.filter(like="feature_").columns)]
+    with figures.styled():
+        drawings = [
+            figures.learning_curves(rows),
+            figures.accuracy_against_time(rows, summary),
+            paper_figures.inferred_scenes(rows, pictures),
+            paper_figures.accuracy_against_traces(summary),
+            paper_figures.data_efficiency(summary),
+            *(
+                features.feature_plots(row, f"features-{n}")
+                for n, row in enumerate(with_features[:MAX_FEATURE_PLOTS], 1)
+            ),
+        ]
+    return [drawing for drawing in drawings if drawing is not None]
 
 
 def _breakdown(lines: Sequence[dict[str, Any]], by: str) -> Table:

@@ -1,17 +1,33 @@
 """Stored results, and how they gather into the rows of a table."""
 
+import io
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-MEASURES = {"accuracy": "Overall", "relational": "Relational", "non_relational": "Non-relational"}
+MEASURES = {
+    "accuracy": "Overall",
+    "relational": "Relational",
+    "non_relational": "Non-relational",
+    "ternary": "Ternary",
+}
 _SETUP = ("method", "contents", "source", "suite_digest", "images", "device", "train_suites")
+
+
+class Pictures(Protocol):
+    """[images, height, width, 3] uint8 RGB, or None where the row's suite is no longer to be had."""
+
+    def observed(self, row: "Row", images: Sequence[int]) -> np.ndarray | None: ...
+
+    def inferred(self, row: "Row", scenes: Sequence[str]) -> np.ndarray | None:
+        """Renders cells of the `scene` column."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +64,11 @@ class Row:
         return np.stack([result.predictions["correct"].to_numpy() for result in self.results])
 
     def covered_by(self, measure: str) -> np.ndarray:
-        """[questions] bool."""
-        relational = self.questions["relational"].to_numpy()
-        if measure == "accuracy":
-            return np.ones_like(relational)
-        return relational if measure == "relational" else ~relational
+        """[questions] bool. A question with no true answer, such as a tie, is in no measure."""
+        labelled = self.questions["truth"].notna()
+        return (
+            labelled if measure == "accuracy" else labelled & (self.questions["kind"] == measure)
+        ).to_numpy()
 
     def by_image(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
         """For each image with such questions: how many were right (over seeds), out of how many."""
@@ -89,3 +105,15 @@ def current(results: Iterable[Result]) -> list[Result]:
 
 def _key(result: Result, names: Sequence[str]) -> str:
     return json.dumps([result.record[name] for name in names], sort_keys=True)
+
+
+def pack(arrays: np.ndarray) -> np.ndarray:
+    """Each of [questions, ...] arrays as the bytes of a .npy file, to be a cell of a column."""
+    file = io.BytesIO()
+    np.save(file, np.zeros(arrays.shape[1:], arrays.dtype))
+    header = file.getvalue()[: -math.prod(arrays.shape[1:]) * arrays.itemsize]
+    return np.array([header + array.tobytes() for array in arrays], object)
+
+
+def unpack(cell: bytes) -> np.ndarray:
+    return np.load(io.BytesIO(cell), allow_pickle=False)

@@ -22,22 +22,26 @@ def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
 
 
 def _accuracy_by(row: Row, by: str) -> dict[str, float]:
-    means = pd.Series(row.correct.mean(0)).groupby(row.questions[by], observed=True).mean()
+    scores = pd.Series(row.correct.mean(0)).where(row.covered_by("accuracy"))
+    means = scores.groupby(row.questions[by], observed=True).mean().dropna()
     return {str(value): float(mean) for value, mean in means.items()}
 
 
 def _line(row: Row) -> dict[str, Any]:
     record, seeds = row.record, [_figures(row, n) for n in range(len(row.results))]
     networks = [network for r in row.results for network in r.record["weights"].values()]
-    paper = record["paper"] if record["suite"].partition(":")[0] == "standard" else None
+    paper = record["paper"] if record["suite_name"] == "standard" else None
     line = {
         "label": row.label,
         "method": record["method"],
         "params": record["params"],
         "suite": record["suite"],
+        "suite_name": record["suite_name"],
         "seeds": len(seeds),
         "images": record["images"],
         "questions": len(row.questions),
+        "unclassified": int((row.questions["kind"] == "other").sum()),
+        "unscored": int((~row.covered_by("accuracy")).sum()),
     }
     for name in list(seeds[0])[1:]:
         values = [seed[name] for seed in seeds if seed.get(name) is not None]
@@ -74,7 +78,12 @@ def _figures(row: Row, seed: int) -> dict[str, Any]:
     for name in MEASURES:
         covered = row.covered_by(name)
         figures[name] = float(correct[covered].mean()) if covered.any() else None
-    figures["unanswered"] = float(frame["answer"].isna().mean())
+    if "truth_as_stored" in frame:
+        agrees = frame["answer"].astype(object) == frame["truth_as_stored"].astype(object)
+        for kind in ("relational", "ternary"):
+            covered = (frame["kind"] == kind) & frame["truth_as_stored"].notna()
+            figures[f"{kind}_as_stored"] = float(agrees[covered].mean()) if covered.any() else None
+    figures["unanswered"] = float(frame["answer"][row.covered_by("accuracy")].isna().mean())
 
     figures |= image_means(frame)
     return (
@@ -110,7 +119,11 @@ def probabilities(result: Result) -> pd.DataFrame:
 
 
 def _probability_scores(result: Result) -> dict[str, float | None]:
-    table, frame = probabilities(result), result.predictions
+    labelled = result.predictions["truth"].notna()
+    table, frame = (
+        probabilities(result)[labelled],
+        result.predictions.loc[labelled, ["truth", "correct"]],
+    )
     if table.empty:
         return dict.fromkeys(["nll", "brier", "ece"])
     values, truth = table.to_numpy(np.float64), frame["truth"].cat

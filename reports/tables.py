@@ -91,7 +91,20 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
             notes.append(
                 f"{line['label']}: {share:.2%} had no readable answer, and count as wrong."
             )
-    columns = {"Method": _name} | {MEASURES[name]: accuracy(name) for name in list(MEASURES)[1:]}
+    if count := first["unscored"]:
+        notes.append(f"Left out, as ties or unlabelled: {count:,}.")
+    if first.get("relational_as_stored") is not None:
+        notes.append(
+            "As stored: against the file's own labels. The rest use labels from exact geometry."
+        )
+    plain = first["relational"] is None or first["non_relational"] is None or first["unclassified"]
+    columns = {"Method": _name} | {
+        MEASURES[name]: accuracy(name) for name in list(MEASURES)[0 if plain else 1 :]
+    }
+    columns |= {
+        f"{MEASURES[k]}, as stored": show(f"{k}_as_stored", percent)
+        for k in ("relational", "ternary")
+    }
     return lay_out(
         f"Accuracy (%) on {first['suite']}: {first['questions']:,} questions about "
         f"{first['images']:,} images, with 95% intervals clustered by image.",
@@ -108,8 +121,8 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
 
 def _cost_table(lines: Sequence[Line]) -> Table:
     def source(line: Line) -> str | None:
-        elsewhere = line["train_suite"] not in (None, line["suite"].partition(":")[0])
-        return line["learns_from"] and line["learns_from"] + elsewhere * f" ({line['train_suite']})"
+        own = line["train_suite"] in (None, line["suite_name"])
+        return line["learns_from"] and line["learns_from"] + (not own) * f" ({line['train_suite']})"
 
     def evaluation(line: Line) -> str | None:
         return line["eval_seconds"] and duration(line["eval_seconds"]) + "‡" * line["stored"]

@@ -4,10 +4,10 @@ import torch
 from sortofclevr.baselines.cnn_lstm import CnnLstm
 from sortofclevr.baselines.encoders import QuestionEncoder
 from sortofclevr.baselines.relation_network import RelationNetwork
-from sortofclevr.datasets.suites import Suite
+from sortofclevr.datasets.suites import Standard
 from sortofclevr.harness import Vocabulary, run
 
-VOCABULARY = Vocabulary.of(Suite().task)
+VOCABULARY = Vocabulary.of(Standard().training_texts(), Standard().task.answers)
 
 
 def test_shipped_weights_reach_their_targets(device):

@@ -8,7 +8,7 @@ from gensim.models import KeyedVectors
 
 from sortofclevr.bayesian.questions import WordVectorKernel
 from sortofclevr.bayesian.vectors import read_vectors, train_vectors
-from sortofclevr.datasets.questions import template_grammar
+from sortofclevr.datasets.families import template_grammar
 from sortofclevr.datasets.scenes import World
 from sortofclevr.harness import InputError, run
 

@@ -7,7 +7,7 @@ from sortofclevr.datasets.scenes import Scenes, World
 from sortofclevr.datasets.task import template_task
 
 TASK = template_task(World())
-PROGRAMS = {(q.family, q.color): q.program for q in TASK.grammar.questions}
+PROGRAMS = {(q.family, q.colors[0]): q.program for q in TASK.grammar.questions}
 
 
 def test_executor_agrees_with_the_communitys_right_labels_only(samples, device):

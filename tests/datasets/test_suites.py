@@ -6,7 +6,7 @@ import torch
 from scipy import stats
 
 from sortofclevr.datasets.examples import Mix
-from sortofclevr.datasets.suites import Suite
+from sortofclevr.datasets.suites import Standard
 
 CPU = torch.device("cpu")
 
@@ -16,11 +16,13 @@ def sha(*parts):
 
 
 def batches(count, size=16, first=0, scenes=None, mix=Mix(24, 0.625, 40)):  # noqa: B008
-    return list(itertools.islice(Suite().training(0, CPU, scenes).batches(size, mix, first), count))
+    return list(
+        itertools.islice(Standard().training(0, CPU, scenes).batches(size, mix, first), count)
+    )
 
 
 def test_the_standard_suite_is_pinned():
-    suite = Suite()
+    suite = Standard()
     assert suite.digest == "459ba262309a162a"
     assert sha(suite.pictures(slice(None)).numpy().tobytes()) == "5c4c777e11000f29"
 
@@ -31,18 +33,23 @@ def test_the_training_stream_is_pinned():
 
 
 def test_each_image_has_ten_distinct_questions_of_each_kind():
-    questions = Suite().questions
+    questions = Standard().questions
     assert len(questions) == 40_000 and questions.answers.min() >= 0
     pairs = list(zip(questions.image_of.tolist(), questions.asked, strict=True))
     assert len({(image, q.program) for image, q in pairs}) == 40_000
-    assert set(Counter((image, q.relational) for image, q in pairs).values()) == {10}
+    assert set(Counter((image, (q.kind == "relational")) for image, q in pairs).values()) == {10}
     assert stats.chisquare(list(Counter(questions.texts).values())).pvalue > 0.001
-    by_place = torch.tensor([q.relational for q in questions.asked]).view(-1, 20).float().mean(0)
+    by_place = (
+        torch.tensor([(q.kind == "relational") for q in questions.asked])
+        .view(-1, 20)
+        .float()
+        .mean(0)
+    )
     assert (by_place - 0.5).abs().max() < 0.05
 
 
 def test_no_scene_is_shared_between_streams():
-    suites = [Suite(), Suite(split="validation"), Suite(seed=1)]
+    suites = [Standard(), Standard(split="validation"), Standard(seed=1)]
     centres = [s.scenes.centres for s in suites] + [b.scenes.centres for b in batches(4, 500)]
     assert len(torch.cat(centres).unique(dim=0)) == 8000
 
@@ -63,6 +70,8 @@ def test_the_mix_sets_the_share_of_relational_questions():
     for batch, share in ((easy, 0.25), (hard, 0.6)):
         assert len(batch.questions) == 2000
         assert (
-            stats.binomtest(sum(q.relational for q in batch.questions.asked), 2000, share).pvalue
+            stats.binomtest(
+                sum((q.kind == "relational") for q in batch.questions.asked), 2000, share
+            ).pvalue
             > 0.001
         )

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 
-from sortofclevr.datasets.suites import Suite
+from sortofclevr.datasets.suites import Standard
 from sortofclevr.harness import Batch, Method, MethodsFailed, Oracle, Prediction, predictions, run
 
 SEEN = []
@@ -33,7 +33,7 @@ def test_only_an_oracle_gets_latents_and_only_those_it_declares():
 
     assert run(SceneSpy, limit=3).oracle[0] == "scenes"
     _, batch = SEEN[-1]
-    assert torch.equal(batch.scenes.centres.cpu(), Suite().scenes.centres[:3])
+    assert torch.equal(batch.scenes.centres.cpu(), Standard().scenes.centres[:3])
     assert batch.programs is None
 
 
@@ -90,4 +90,4 @@ def test_a_malformed_prediction_is_never_scored(make, message):
 def test_data_seed_redraws_the_test_split_and_keeps_the_weights():
     row = run("cnn-lstm", data_seed=5, suite="standard").iloc[0]
     assert (row.weights, row.comparable, row.questions) == ("shipped", False, 40_000)
-    assert predictions().question.tolist() != Suite().questions.texts
+    assert predictions().question.tolist() != Standard().questions.texts

@@ -55,8 +55,8 @@ def test_paired_tests_agree_with_scipy(constant):
     stored, lines = predictions(), from_file.iloc[:3]
     parts = {
         "accuracy": stored,
-        "relational": stored[stored.relational],
-        "non_relational": stored[~stored.relational],
+        "relational": stored[stored.kind == "relational"],
+        "non_relational": stored[stored.kind == "non_relational"],
     }
     raw, ours = [], []
     for name, part in parts.items():

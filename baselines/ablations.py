@@ -1,0 +1,45 @@
+"""The ablations of Antol et al., "VQA: Visual Question Answering" (2015), on our `cnn-lstm`."""
+
+from torch import Tensor, nn
+
+from ..harness.networks import Network
+from ..harness.vocabulary import PADDING, Vocabulary
+from .fusion import WIDTH, Fused, Product, classifier, image_vector, question_vector
+
+
+class Blind(nn.Sequential):
+    def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Tensor:  # pyright: ignore
+        return super().forward(words)
+
+
+class Deaf(nn.Sequential):
+    def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Tensor:  # pyright: ignore
+        return super().forward(images).index_select(0, image_of)
+
+
+class QuestionOnly(Network):
+    """An LSTM that never sees the image."""
+
+    def build(self, vocabulary: Vocabulary) -> nn.Module:
+        return Blind(question_vector(vocabulary), classifier(WIDTH, vocabulary))
+
+
+class ImageOnly(Network):
+    """A CNN that never sees the question."""
+
+    def build(self, vocabulary: Vocabulary) -> nn.Module:
+        return Deaf(image_vector(), classifier(WIDTH, vocabulary))
+
+
+class BagOfWords(Network):
+    """The CNN+LSTM, with a bag of words and one hidden layer in place of the LSTM."""
+
+    def build(self, vocabulary: Vocabulary) -> nn.Module:
+        question = nn.Sequential(
+            nn.EmbeddingBag(len(vocabulary.words), 64, mode="sum", padding_idx=PADDING),
+            nn.BatchNorm1d(64),
+            nn.Linear(64, 128),
+            nn.SiLU(),
+            nn.Linear(128, WIDTH),
+        )
+        return Fused(image_vector(), question, Product(), classifier(WIDTH, vocabulary))

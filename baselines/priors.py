@@ -1,0 +1,82 @@
+"""The baselines of Antol et al., "VQA" (2015), that only count or look up training examples."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from ..datasets.questions import tokenize
+from ..harness.contract import Batch, Fitted, Prediction
+from ..harness.networks import ink
+from ..harness.parameters import Count
+
+
+class Prior(Fitted):
+    """The commonest answer, whatever is asked."""
+
+    def fit(self, batch: Batch, answers: Tensor) -> None:
+        self.overall = answers.bincount(minlength=len(self.answers)).double() / len(answers)
+
+    def votes(self, batch: Batch) -> Tensor:
+        """[questions, answers]: the training examples that speak for each answer."""
+        return self.overall.new_zeros(len(batch.questions), len(self.answers))
+
+    def answer(self, batch: Batch) -> Prediction:
+        counts = self.votes(batch) + self.overall  # which also stands in where there are no votes
+        return Prediction(counts / counts.sum(1, keepdim=True), columns=self.answers)
+
+
+class QuestionPrior(Prior):
+    """The commonest answer to each question."""
+
+    def fit(self, batch: Batch, answers: Tensor) -> None:
+        super().fit(batch, answers)
+        distinct = dict.fromkeys(map(tokenize, dict.fromkeys(batch.questions)))
+        self.numbers = {words: n for n, words in enumerate(distinct, start=1)}
+        self.counts = self.overall.new_zeros(len(distinct) + 1, len(self.answers))
+        cells = self.number(batch.questions), answers
+        self.counts.index_put_(cells, self.counts.new_ones(()), accumulate=True)
+
+    def number(self, texts: Sequence[str]) -> Tensor:
+        """0 for a question that training never asked."""
+        known = {text: self.numbers.get(tokenize(text), 0) for text in set(texts)}
+        return torch.tensor([known[text] for text in texts], device=self.device)
+
+    def votes(self, batch: Batch) -> Tensor:
+        return self.counts[self.number(batch.questions)]
+
+
+class NearestNeighbor(QuestionPrior):
+    """The answers that the same question had on the most similar training images."""
+
+    neighbors: Count = 25
+
+    def fit(self, batch: Batch, answers: Tensor) -> None:
+        super().fit(batch, answers)
+        self.thumbnails, self.remembered = _thumbnails(batch.images), answers
+        self.asked, self.image_of = self.number(batch.questions), batch.image_of
+        self.by_question = self.asked.argsort(stable=True).split(self.asked.bincount().tolist())
+
+    def votes(self, batch: Batch) -> Tensor:
+        ours, theirs = _thumbnails(batch.images), self.thumbnails
+        # Whole numbers, with the image's own as the last digits: exact, and never tied.
+        distances = (theirs.square().sum(1) - 2 * ours @ theirs.T) * len(theirs)
+        distances += torch.arange(len(theirs), device=self.device)
+        asked = self.number(batch.questions)
+        votes = self.counts.new_zeros(len(asked), len(self.answers))
+        for number in asked.unique().tolist():
+            rows, examples = (asked == number).nonzero(), self.by_question[number]
+            near = distances[batch.image_of[rows], self.image_of[examples]]
+            nearest = near.topk(min(self.neighbors, len(examples)), largest=False).indices
+            votes.index_put_(
+                (rows, self.remembered[examples[nearest]]), votes.new_ones(()), accumulate=True
+            )
+        return votes
+
+    def images_per_batch(self) -> int:
+        return 250
+
+
+def _thumbnails(images: Tensor) -> Tensor:
+    small = [torch.nn.functional.adaptive_avg_pool2d(ink(part), 4) for part in images.split(256)]
+    return (4096 * torch.cat(small)).round().flatten(1).double()

@@ -1,0 +1,110 @@
+"""The paper's Figures 4 and 5, and the plot of data efficiency that it only speaks of."""
+
+import json
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from .figures import Drawing, Sheet, log_x, picture_grid
+from .formats import records
+from .results import Pictures, Row
+
+SHOWN_IMAGES, MAX_METHODS, MAX_PANELS = 8, 10, 5
+_SERIES = {
+    "scene_accuracy": "Whole scene",
+    "relational": "Relational",
+    "non_relational": "Non-relational",
+}
+
+
+def inferred_scenes(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
+    inferring = [
+        row for row in rows if "scene" in row.questions and "scenes" not in row.record["oracle"]
+    ]
+    distinct = {row.record["method"]: row for row in reversed(inferring)}.values()
+    first_of_each = sorted(inferring, key=lambda row: not any(row is other for other in distinct))
+    shown = [row for row in inferring if any(row is other for other in first_of_each[:MAX_METHODS])]
+    if not shown:
+        return None
+    firsts = shown[0].questions.drop_duplicates("image").head(SHOWN_IMAGES)
+    strips = {"observed": pictures.observed(shown[0], firsts["image"].tolist())}
+    strips |= {
+        row.label: pictures.inferred(row, row.questions["scene"][firsts.index].tolist())
+        for row in shown
+    }
+    figure, grid = picture_grid(len(strips), len(firsts), (0.85, 0.85))
+    figure.set_figwidth(figure.get_figwidth() + 1.8)
+    for line, (label, images) in zip(grid, strips.items(), strict=True):
+        if images is None:
+            return None
+        line[0].set_ylabel(textwrap.fill(label, 26), rotation=0, ha="right", va="center")
+        for axes, image in zip(line, images, strict=True):
+            axes.imshow(image, interpolation="nearest")
+    return Drawing(
+        "figure-4", "Figure 4: the observed image, over each method's most probable scene.", figure
+    )
+
+
+def _sweeps(summary: pd.DataFrame, key: str) -> list[list[dict[str, Any]]]:
+    """The groups of rows that differ in this parameter alone."""
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for line in records(summary):
+        if key in line["params"]:
+            others = [line["method"], line["train_suite"], line["params"] | {key: None}]
+            groups.setdefault(json.dumps(others, sort_keys=True), []).append(line)
+    return [lines for lines in groups.values() if len({line["params"][key] for line in lines}) > 1]
+
+
+def _without(label: str, key: str) -> str:
+    name, _, settings = label.removesuffix(")").partition(" (")
+    kept = [
+        setting for setting in settings.split(", ") if setting and not setting.startswith(f"{key}=")
+    ]
+    return f"{name} ({', '.join(kept)})" if kept else name
+
+
+def accuracy_against_traces(summary: pd.DataFrame) -> Drawing | None:
+    sweeps = [
+        lines for lines in _sweeps(summary, "examples") if lines[0]["scene_accuracy"] is not None
+    ]
+    if not sweeps:
+        return None
+    sweeps = sorted(sweeps, key=lambda lines: -lines[0]["params"].get("particles", 0))[:MAX_PANELS]
+    sheet = Sheet(list(_SERIES.values()), len(sweeps))
+    for axes, lines in zip(sheet.axes, sweeps, strict=True):
+        frame = pd.DataFrame(lines).sort_values("train_examples")
+        for key, name in _SERIES.items():
+            sheet.plot(axes, name, frame["train_examples"], 100 * frame[key].astype(float))
+        title = max((_without(line["label"], "examples") for line in lines), key=len)
+        axes.set(title=textwrap.fill(title, 40), ylabel="Accuracy (%)", ylim=(-3, 103))
+        log_x(axes, "Training traces")
+    return sheet.finish(
+        "figure-5",
+        "Figure 5: accuracy against training traces. Each point is a training run of its own.",
+    )
+
+
+def data_efficiency(summary: pd.DataFrame) -> Drawing | None:
+    sweeps = {
+        f"{_without(lines[0]['label'], 'scenes')}, from {lines[0]['learns_from']}": lines
+        for lines in _sweeps(summary, "scenes")
+    }
+    if not sweeps:
+        return None
+    sizes = sorted(
+        {line["params"]["scenes"] for lines in sweeps.values() for line in lines} - {None}
+    )
+    unlimited, sheet = 10 * sizes[-1], Sheet(list(sweeps), 2)
+    for axes, key in zip(sheet.axes, ("relational", "non_relational"), strict=True):
+        for name, lines in sweeps.items():
+            points = sorted(
+                (line["params"]["scenes"] or unlimited, 100 * (line[key] or 0)) for line in lines
+            )
+            sheet.plot(axes, name, *zip(*points, strict=True), markersize=5)
+        log_x(axes, "Distinct training scenes")
+        axes.set(title=_SERIES[key], ylabel="Accuracy (%)")
+        axes.set_xticks([*sizes, unlimited], [*(f"{size:,}" for size in sizes), "unlimited"])
+    caption = "Data efficiency. A method that learns from latents is told far more about each scene than one that learns from answers."
+    return sheet.finish("data-efficiency", caption)

@@ -30,7 +30,9 @@ class Memory(nn.Module):
         self.key, self.query = nn.Linear(WIDTH, WIDTH, bias=False), nn.Linear(2 * WIDTH, WIDTH)
         self.score = nn.Linear(WIDTH, GLIMPSES, bias=False)
         self.updates = nn.ModuleList(
-            nn.Sequential(mlp(3 * WIDTH, 2 * WIDTH, activation=nn.SiLU), nn.Linear(2 * WIDTH, WIDTH))
+            nn.Sequential(
+                mlp(3 * WIDTH, 2 * WIDTH, activation=nn.SiLU), nn.Linear(2 * WIDTH, WIDTH)
+            )
             for _ in range(EPISODES)
         )
         self.head = classifier(2 * WIDTH, vocabulary)

@@ -14,8 +14,15 @@ from ..harness.recipes import Recipe, Trained
 from ..harness.vocabulary import Vocabulary
 from .paper_network import PaperNetwork
 from .proposal import ProposalNetwork
+from .templates import TemplateNetwork
 
-PAPER_RECIPE: Mapping[str, Any] = {"batch_images": 10, "optimizer": "adam", "learning_rate": 1e-4}
+Design = Literal["tuned", "templates", "paper"]
+NETWORKS = {"tuned": ProposalNetwork, "templates": TemplateNetwork, "paper": PaperNetwork}
+RECIPES: Mapping[Design, Mapping[str, Any]] = {
+    "tuned": {},
+    "templates": {"learning_rate": 0.02},
+    "paper": {"batch_images": 10, "optimizer": "adam", "learning_rate": 1e-4},
+}
 
 
 class Compilation(Recipe):
@@ -25,10 +32,10 @@ class Compilation(Recipe):
 
     examples: Count = 48_000
     batch_images: Count = 32
-    network: Literal["tuned", "paper"] = "tuned"
+    network: Design = "tuned"
 
     def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
-        return (ProposalNetwork if self.network == "tuned" else PaperNetwork)(task.world)
+        return NETWORKS[self.network](task.world)
 
     def loss(self, trained: Trained, examples: Examples) -> Tensor:
         return -log_q_of_truth(trained, examples).mean()

@@ -60,6 +60,24 @@ def importance_sample(
     return Inference(Posterior(scenes, image_of, weights), diagnostics)
 
 
+def resample(world: World, posterior: Posterior, seeds: Tensor, particles: int) -> Tensor:
+    """[images, particles, objects] placements of equal weight, by systematic resampling."""
+    images = torch.arange(len(seeds), device=seeds.device)[:, None]
+    steps = torch.arange(particles, device=seeds.device) + streams.uniform(seeds)[:, None]
+    # Each image's weights sum to 1, so image n's particles span (n, n + 1] of the running sum.
+    rows = torch.searchsorted(posterior.weights.cumsum(0), images + steps / particles)
+    ends = posterior.image_of.bincount().cumsum(0)[:, None]
+    rows = rows.clamp(min=ends - posterior.image_of.bincount()[:, None], max=ends - 1)
+    return world.encode(posterior.scenes)[rows]
+
+
+def unweighted(world: World, placements: Tensor) -> Posterior:
+    """The posterior that [images, particles, objects] placements of equal weight make."""
+    first, image_of, copies = merge(placements)
+    scenes = world.decode(placements[image_of, first])
+    return Posterior(scenes, image_of, copies.double() / placements.shape[1])
+
+
 def merge(placements: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """For each distinct particle: its place among its image's, its image, and its copies.
 

@@ -9,9 +9,11 @@ from torch import Tensor, nn
 
 from ..datasets.renderers import canvas, render
 from ..datasets.scenes import Scenes, World
+from ..datasets.task import Task
 from ..harness.networks import ink
+from .gibbs import ExactLikelihood
 
-Kernel = Literal["pixels", "blurred", "vae"]
+Kernel = Literal["auto", "exact", "pixels", "blurred", "vae"]
 WIDTHS: dict[Kernel, float] = {"pixels": 0.1, "blurred": 0.01, "vae": 1.0}
 BLUR = 8.0  # the deviation of the blur, in pixels
 
@@ -22,13 +24,16 @@ class Likelihood(Protocol):
         ...
 
 
-def make_kernel(
-    name: Kernel, world: World, width: float | None, vae: nn.Module | None
-) -> Likelihood:
+def make_kernel(name: Kernel, task: Task, width: float | None, vae: nn.Module | None) -> Likelihood:
+    """`auto` is the exact likelihood where there is noise, and otherwise the pixel kernel."""
+    if name == "auto":
+        name = "exact" if task.noise else "pixels"
+    if name == "exact":
+        return ExactLikelihood.of(task)
     width = width or WIDTHS[name]
     if name == "pixels":
-        return PixelKernel(world, width)
-    return FeatureKernel(world, width, vae if vae is not None else blurred)
+        return PixelKernel(task.world, width)
+    return FeatureKernel(task.world, width, vae if vae is not None else blurred)
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,9 @@ class WordVectorKernel:
         return Readings(self.grammar.programs, question, program, weights, declined)
 
     def _by_program(self, over_questions: Tensor) -> Tensor:
-        return over_questions[:, self.grammar.wordings].sum(-1)
+        return over_questions @ torch.nn.functional.one_hot(self.grammar.meanings).to(
+            over_questions
+        )
 
     def _log_likelihood(self, text: str) -> Tensor | str:
         """[the grammar's questions], or why none of them explains the text."""

@@ -23,7 +23,7 @@ from .autoencoder import Autoencoding
 from .compilation import scene_scores
 from .likelihoods import Kernel, make_kernel
 from .paper_network import Factorised, PaperNetwork
-from .solver import SampledScenes, WordVectorPrograms
+from .solver import InferredPrograms, SampledScenes
 
 
 class Amortisation(Recipe):
@@ -48,7 +48,7 @@ class Amortisation(Recipe):
             shipped = find_shipped(Autoencoding(), "standard", seed=0)
             assert shipped is not None
             vae = Weights.read(shipped).restore(Autoencoding(), task, torch.device("cpu")).network
-        kernel = make_kernel(self.likelihood, task.world, self.width, vae)
+        kernel = make_kernel(self.likelihood, task, self.width, vae)
         objective = Objective(
             task.world, kernel, self.gradient_particles, self.rao_blackwell, self.baseline
         )
@@ -69,12 +69,13 @@ class Amortisation(Recipe):
         return scene_scores(trained, examples)
 
 
-class BayesianSvi(WordVectorPrograms, SampledScenes):
+class BayesianSvi(InferredPrograms, SampledScenes):
     """The Bayesian method, with scenes inferred by score-function variational inference."""
 
     slow = True
     budgets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"quick": {"examples": 32_000}}
 
+    likelihood: Kernel = "pixels"
     amortised: bool = True
     rao_blackwell: bool = True
     baseline: bool = True

@@ -17,7 +17,7 @@ from ..harness import machine
 from ..harness.contract import Batch, Posterior
 from ..harness.recipes import Recipe, Trained
 from ..harness.vocabulary import Vocabulary
-from .compilation import PAPER_RECIPE
+from .compilation import RECIPES, Design
 from .importance import Inference, merge, normalise
 from .methods import Bayesian, CompiledScenes
 
@@ -55,7 +55,9 @@ class BayesianPyprob(Bayesian):
         "paper": {"examples": 400_000, "proposal": "pyprob"},
     }
 
-    proposal: Literal["tuned", "paper", "pyprob"] = "tuned"  # pyright: ignore
+    proposal: Literal["auto", "pyprob"] | Design = "auto"  # pyright: ignore
+
+    moves: Literal[0] = 0  # pyright: ignore
 
     def check(self) -> None:
         require_extra("pyprob", "pyprob")
@@ -64,7 +66,7 @@ class BayesianPyprob(Bayesian):
     def recipes(self) -> Mapping[str, Recipe]:
         if self.proposal != "pyprob":
             return super().recipes()
-        own = PyprobCompilation(examples=self.examples, scenes=self.scenes, **PAPER_RECIPE)
+        own = PyprobCompilation(examples=self.examples, scenes=self.scenes, **RECIPES["paper"])
         return {**super(CompiledScenes, self).recipes(), "proposal": own}
 
     def images_per_batch(self) -> int:

@@ -35,7 +35,7 @@ def read_answer(text: str | None, answers: Collection[str]) -> str | None:
         return whole
     plain = _plain(text)
     # "Yes, the square is on the left" means yes; "no idea" does not mean no.
-    verdict = re.match(r"\W*(yes\b|no\s*[,.;:!])", plain) or re.search(
+    verdict = re.match(r"\W*(yes\b(?! or )|no\s*[,.;:!])", plain) or re.search(
         r"answer(?: is|:) \W*(yes|no)\W*$", plain
     )
     if verdict and (word := re.sub(r"\W", "", verdict[1])) in answers:

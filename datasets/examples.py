@@ -75,10 +75,11 @@ class Mix:
         return shares.masked_fill(places < self.easy_images, min(self.relational, 0.25))
 
 
-def draw_questions(task: Task, scenes: Scenes, stream: int, places: Tensor, mix: Mix) -> Questions:
+def draw_questions(
+    task: Task, grammar: Grammar, scenes: Scenes, stream: int, places: Tensor, mix: Mix
+) -> Questions:
     """For each scene, questions with distinct meanings in random order, none hanging on a tie."""
     keys = streams.fold(stream, places)
-    grammar = task.grammar
     answers = task.solve(grammar.programs, scenes)
 
     def draws(purpose: str) -> Tensor:

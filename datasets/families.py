@@ -13,7 +13,7 @@ class Family:
     name: str
     kind: Kind
     meaning: Callable[..., Program]  # given the program that finds each named object
-    templates: tuple[str, str]
+    templates: tuple[str, ...]
 
 
 UNARY = (
@@ -35,6 +35,12 @@ UNARY = (
         lambda it: call("is_top", it),
         ("Is the {} object at the top?", "Is the {} object in the top half of the image?"),
     ),
+)
+
+# Asked only in free wording.
+MIRRORED = (
+    Family("right", "non_relational", lambda it: call("is_right", it), ()),
+    Family("bottom", "non_relational", lambda it: call("is_bottom", it), ()),
 )
 
 BINARY = (

@@ -35,6 +35,8 @@ def execute(
     programs: Sequence[Program], scenes: Scenes, world: World, answers: Sequence[str]
 ) -> Tensor:
     """Every program on every scene: [scenes, programs] indices into `answers`, or UNDEFINED."""
+    if not programs:
+        return scenes.shapes.new_empty(len(scenes), 0)
     executor = _Executor(scenes, world, answers)
     return torch.stack([executor.run(program) for program in programs], dim=1)
 
@@ -112,6 +114,12 @@ class _Executor:
 
     def is_top(self, one: Tensor) -> Tensor:
         return self._say(2 * _of(one, self.y) < self.world.size, ("no", "yes"))
+
+    def is_right(self, one: Tensor) -> Tensor:
+        return self._say(2 * _of(one, self.x) > self.world.size, ("no", "yes"))
+
+    def is_bottom(self, one: Tensor) -> Tensor:
+        return self._say(2 * _of(one, self.y) > self.world.size, ("no", "yes"))
 
     def count(self, objects: Tensor) -> Tensor:
         return self._say(objects.sum(0), self._numerals)

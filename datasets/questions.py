@@ -1,6 +1,7 @@
 """The question model: Algorithm 2 of the paper, and the way back from text to a program."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, get_args
@@ -53,19 +54,23 @@ class Grammar:
         return torch.tensor([self._numbers[question.program] for question in self.questions])
 
     @cached_property
-    def wordings(self) -> Tensor:
-        """[programs, templates]: the indices of the questions that mean each program."""
-        return self.meanings.argsort(stable=True).view(len(self.programs), -1)
+    def wordings(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The questions in order of meaning, and each meaning's start and count among them."""
+        counts = self.meanings.bincount()
+        return self.meanings.argsort(stable=True), counts.cumsum(0) - counts, counts
 
     @cached_property
     def kinds(self) -> dict[Kind, Tensor]:
         """For each kind of question that there is: [programs] bool."""
-        kinds: list[Kind] = [self.questions[q].kind for q in self.wordings[:, 0].tolist()]
+        kinds: list[Kind] = list({q.program: q.kind for q in self.questions}.values())
         return {kind: torch.tensor([k == kind for k in kinds]) for kind in dict.fromkeys(kinds)}
 
     @cached_property
     def words(self) -> tuple[str, ...]:
         return tuple(sorted({word for words in self._by_words for word in words}))
+
+    def only(self, wanted: Callable[[Question], bool]) -> "Grammar":
+        return Grammar(tuple(filter(wanted, self.questions)))
 
     def sample(self, keys: Tensor) -> Tensor:
         """Algorithm 2: its uniform colour, type, subtype and template, as one uniform choice."""
@@ -73,8 +78,8 @@ class Grammar:
 
     def word(self, programs: Tensor, keys: Tensor) -> Tensor:
         """Algorithm 2's last choice alone: a question for each of the given meanings."""
-        wordings = self.wordings.to(programs.device)
-        return wordings[programs, streams.integers(keys, wordings.shape[1])]
+        ordered, starts, counts = (part.to(programs.device) for part in self.wordings)
+        return ordered[starts[programs] + streams.integers(keys, counts[programs])]
 
     def parse(self, text: str) -> Question | None:
         """The question that has exactly these words, if there is one."""

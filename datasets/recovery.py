@@ -9,7 +9,10 @@ from .scenes import Scenes, World
 
 
 def window_sums(maps: Tensor, world: World) -> Tensor:
-    """For [..., size, size] maps, the [..., placements] sums under each placement's shape."""
+    """For [..., size, size] maps, the [..., placements] sums under each placement's shape.
+
+    Maps of −1, 0 and 1 can be int8: a running sum may wrap round, but a shape has 121 pixels.
+    """
     running = torch.nn.functional.pad(maps.cumsum(-1, dtype=maps.dtype), (1, 0))
     r, side, spans, sums = world.radius, world.side, {}, []
     for mask in shape_masks(world):
@@ -25,11 +28,11 @@ def window_sums(maps: Tensor, world: World) -> Tensor:
 
 
 def color_numbers(images: Tensor, world: World) -> Tensor:
-    """[images, size, size] int8: the object whose colour each pixel has exactly, or −1."""
+    """[images, size, size] int8: the object whose colour each pixel has; −1 white, −2 other."""
     red, green, blue = images.int().unbind(-1)
     packed = red << 16 | green << 8 | blue
-    numbers = torch.full_like(packed, -1, dtype=torch.int8)
-    for n, (r, g, b) in enumerate(world.palette):
+    numbers = torch.full_like(packed, -2, dtype=torch.int8)
+    for n, (r, g, b) in enumerate([(255, 255, 255), *world.palette], start=-1):
         numbers.masked_fill_(packed == r << 16 | g << 8 | b, n)
     return numbers
 
@@ -38,7 +41,7 @@ def match_scenes(images: Tensor, world: World) -> Scenes:
     """Put each object where it covers most of its own colour, and least of what lies beneath it."""
     objects = torch.arange(len(world.colors), dtype=torch.int8, device=images.device)[:, None, None]
     numbers = color_numbers(images, world)[:, None]
-    evidence = (numbers == objects).short() - (numbers < objects).short()
+    evidence = (numbers == objects).char() - ((numbers < objects) & (numbers != -2)).char()
     return world.decode(window_sums(evidence, world).argmax(-1))
 
 

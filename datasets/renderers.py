@@ -69,10 +69,7 @@ class TorchRenderer(Renderer):
 
     def __init__(self, world: World, device: torch.device) -> None:
         super().__init__(world, device)
-        steps = torch.arange(-world.radius, world.radius + 1)
-        # Pixels outside a shape point at its centre, so that every shape has as many.
-        offsets = (steps[:, None] * world.size + steps) * shape_masks(world)
-        self.offsets = offsets.flatten(1).to(device)
+        self.offsets = shape_offsets(world, device)
         self.paints = torch.tensor(self.colors, dtype=torch.uint8, device=device)
 
     def draw(self, scenes: Scenes, out: Tensor) -> None:
@@ -90,6 +87,16 @@ def shape_masks(world: World) -> Tensor:
     circle = squares[:, None] + squares <= world.radius**2
     masks = {"square": torch.ones_like(circle), "circle": circle}
     return torch.stack([masks[shape] for shape in SHAPES])
+
+
+@cache
+def shape_offsets(world: World, device: torch.device) -> Tensor:
+    """[shapes, width²]: a shape's pixels in a flattened image, counted from its centre.
+
+    Pixels outside the shape point at the centre, so that every shape has as many.
+    """
+    steps = torch.arange(-world.radius, world.radius + 1)
+    return ((steps[:, None] * world.size + steps) * shape_masks(world)).flatten(1).to(device)
 
 
 def canvas(world: World, scenes: int, device: torch.device | str = "cpu") -> Tensor:

@@ -30,6 +30,11 @@ class Scenes:
     def __getitem__(self, rows: slice | Tensor) -> Self:
         return type(self)(self.centres[rows], self.shapes[rows])
 
+    def margins(self) -> Tensor:
+        """[scenes, objects]: how much nearer each object's closest is than its second closest."""
+        distances = (self.centres[:, :, None] - self.centres[:, None]).square().sum(-1).sqrt()
+        return distances.sort(-1).values[..., 1:3].diff()[..., 0]
+
     def to(self, device: torch.device | str) -> Self:
         return type(self)(self.centres.to(device), self.shapes.to(device))
 

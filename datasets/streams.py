@@ -55,7 +55,7 @@ def uniform_pair(keys: Tensor) -> tuple[Tensor, Tensor]:
     return _shift(keys, 32).double().mul_(2.0**-32), (keys & 0xFFFFFFFF).double().mul_(2.0**-32)
 
 
-def integers(keys: Tensor, high: int) -> Tensor:
+def integers(keys: Tensor, high: int | Tensor) -> Tensor:
     """One integer in [0, high) for each key."""
     return _shift(keys, 1) % high
 

@@ -13,6 +13,7 @@ from torch import Tensor
 from . import streams
 from .examples import Examples, Mix, Questions, draw_questions
 from .families import TERNARY
+from .questions import Grammar
 from .scenes import Scenes, World
 from .task import Task, template_task
 from .training import SimulatedStream, TrainingStream
@@ -30,6 +31,7 @@ class Suite:
     scenes: Scenes | None
     questions: Questions
     stored_answers: Tensor | None = None  # a file's own labels, where `questions` has right ones
+    paired: ClassVar[bool] = False  # whether images 2k and 2k + 1 are scored together
 
     def pictures(self, rows: slice | Tensor) -> Tensor:
         raise NotImplementedError
@@ -43,7 +45,7 @@ class Suite:
 
     def training_texts(self) -> Sequence[str]:
         """Every question that training can ask."""
-        return [question.text for question in self.task.grammar.questions]
+        return [question.text for question in self.task.taught_grammar.questions]
 
     def teacher(self, learns_from: str) -> "Suite":
         """The suite that a recipe really trains on. Images and latents come from the simulator."""
@@ -75,13 +77,17 @@ class Standard(Suite):
     A pure function of its name, version and parameters.
     """
 
-    name = "standard"
+    title: ClassVar[str] = "standard"  # what `--suite` calls it
     version: ClassVar[int] = 1
     mix: ClassVar[Mix] = Mix(20, 1 / 2)
 
     split: Literal["test", "validation"] = "test"
     images: Annotated[int, Interval(ge=1, le=MAX_IMAGES)] = 2000  # pyright: ignore
     seed: int = 0
+
+    @property
+    def name(self) -> str:  # pyright: ignore
+        return self.title
 
     @property
     def comparable(self) -> bool:  # pyright: ignore
@@ -97,22 +103,29 @@ class Standard(Suite):
 
     @cached_property
     def scenes(self) -> Scenes:  # pyright: ignore
-        return self.task.sample(streams.fold(self.key("scenes"), torch.arange(self.images)))
+        return self.task.sample(self.scene_keys)
+
+    @cached_property
+    def scene_keys(self) -> Tensor:
+        return streams.fold(self.key("scenes"), torch.arange(self.images))
 
     @cached_property
     def questions(self) -> Questions:  # pyright: ignore
+        return self.ask(self.task.grammar)
+
+    def ask(self, grammar: Grammar) -> Questions:
         stream, places = self.key("questions"), torch.arange(self.images)
-        return draw_questions(self.task, self.scenes, stream, places, self.mix)
+        return draw_questions(self.task, grammar, self.scenes, stream, places, self.mix)
 
     def pictures(self, rows: slice | Tensor) -> Tensor:
         """Images are drawn on demand, so a suite of any size takes little memory."""
-        return self.task.render(self.scenes[rows])
+        return self.task.observe(self.scenes[rows], self.scene_keys[rows])
 
     def validation(self, images: int) -> Self:
         return replace(self, split="validation", images=images, seed=0)
 
     def training(self, seed: int, device: torch.device, scenes: int | None) -> TrainingStream:
-        return SimulatedStream(self.task, seed, device, scenes)
+        return SimulatedStream(self.task, self.task.sample, seed, device, scenes)
 
     def key(self, purpose: str) -> int:
         return streams.key(self.split, purpose, self.version, self.seed)
@@ -125,12 +138,9 @@ class Standard(Suite):
 class Ternary(Standard):
     """The same scenes, each with 10 ternary questions as well."""
 
-    name = "ternary"
+    title = "ternary"
     mix = Mix(30, 2 / 3)
 
     @cached_property
     def task(self) -> Task:
         return template_task(World(), TERNARY)
-
-
-SUITES = {suite.name: suite for suite in (Standard, Ternary)}

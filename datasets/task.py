@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
+import torch
 from torch import Tensor
 
+from . import streams
 from .errors import Unsupported
 from .families import BINARY, UNARY, Family, template_grammar
+from .noise import Noise
 from .prior import sample_scenes
 from .programs import Program, execute
 from .questions import Grammar
@@ -23,6 +27,9 @@ class Task:
     known_grammar: Grammar | None
     answers: tuple[str, ...]
     image_size: tuple[int, int]  # height and width
+    noise: Noise | None = None
+    untaught: frozenset[Program] = frozenset()  # meanings that no learnt part may be shown
+    free_wording: bool = False  # whether questions are ordinary English, beyond the grammar
 
     @property
     def world(self) -> World:
@@ -46,6 +53,18 @@ class Task:
 
     def render(self, scenes: Scenes) -> Tensor:
         return render(self.world, scenes)
+
+    def observe(self, scenes: Scenes, keys: Tensor) -> Tensor:
+        """The images that a method would see: rendered, then degraded by a draw for each key."""
+        images = self.render(scenes)
+        if self.noise is None:
+            return images
+        pairs = zip(images.split(64), streams.fold(keys, "noise").split(64), strict=True)
+        return torch.cat([self.noise.apply(part, own, self.world) for part, own in pairs])
+
+    @cached_property
+    def taught_grammar(self) -> Grammar:
+        return self.grammar.only(lambda question: question.program not in self.untaught)
 
     def solve(self, programs: Sequence[Program], scenes: Scenes) -> Tensor:
         """[scenes, programs] indices into `answers`; negative where a tie leaves none."""

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from . import streams
 from .examples import Examples, Mix, Questions, draw_questions
+from .scenes import Scenes
 from .task import Task
 
 _BLOCK = 2048  # scenes are sampled and labelled about this many at a time, then handed out
@@ -30,6 +31,7 @@ class SimulatedStream:
     """Scene k depends only on the seed and k, so training can resume anywhere."""
 
     task: Task
+    sample: Callable[[Tensor], Scenes]  # from keys
     seed: int
     device: torch.device
     scenes: int | None = None  # if set, draw with replacement from only the first so many
@@ -41,11 +43,16 @@ class SimulatedStream:
             numbers = places
             if self.scenes is not None:
                 numbers = streams.integers(streams.fold(self._key("revisit"), places), self.scenes)
-            scenes = self.task.sample(streams.fold(self._key("scenes"), numbers))
-            questions = draw_questions(self.task, scenes, self._key("questions"), places, mix)
+            keys, task = streams.fold(self._key("scenes"), numbers), self.task
+            scenes = self.sample(keys)
+            questions = draw_questions(
+                task, task.taught_grammar, scenes, self._key("questions"), places, mix
+            )
             for row in range(0, block, size):
                 rows = slice(row, row + size)
-                yield Examples(self.task.render(scenes[rows]), scenes[rows], questions.about(rows))
+                yield Examples(
+                    task.observe(scenes[rows], keys[rows]), scenes[rows], questions.about(rows)
+                )
 
     def first(self, size: int, mix: Mix) -> Examples:
         return next(self.batches(size, mix))

@@ -12,8 +12,9 @@ import torch
 from torch import Tensor
 
 from ..datasets.errors import InputError
+from ..datasets.hard_suites import Paraphrase
 from ..datasets.images import read_image, write_image
-from ..datasets.suites import Standard, Suite
+from ..datasets.suites import Suite
 from ..reports.formats import Table, records
 from ..reports.tables import lay_out, show
 from . import evaluation, machine, trials
@@ -53,7 +54,7 @@ def ask(
                 f"The picture must be a .png file other than the image, not {picture}."
             )
         require_writable(Path(picture).parent)
-    suite, on = Standard(), machine.choose_device(device)
+    suite, on = Paraphrase(), machine.choose_device(device)
     pixels = read_image(Path(image), suite.task.image_size).to(on)
     image_of = torch.zeros(len(questions), dtype=torch.int64, device=on)
     batch = Batch(pixels[None], questions, image_of, evaluation.image_seeds(0, 0, 1).to(on))
@@ -81,6 +82,8 @@ def ask(
     for n, question in enumerate(questions):
         answer = said["answer"][n]
         reason = misfit or reading.declined.get(n) or prediction.declined.get(n)
+        if not (reason or prediction.readings or suite.task.grammar.parse(question)):
+            reason = "this method was taught only the templates' wording, and would have to guess"
         if reason or answer is None:
             lines.append({"question": question, "reason": reason or "the method gave no answer"})
             continue

@@ -33,6 +33,8 @@ from .weights import Weights
 
 BATCHES, MAX_BATCH = (1, 16, 256, 4096), 20_000
 PARTICLES = (1, 10, 100, 1000, 10_000)
+PARTICLE_SUITES = ("standard", "speckle")
+IMAGES, NOISY_IMAGES = 500, 100
 Line = dict[str, Any]
 
 
@@ -69,9 +71,9 @@ def bench_renderers(
 
 def bench_particles(
     *methods: MethodLike,
-    suite: str | Sequence[str] = "standard",
+    suite: str | Sequence[str] | None = None,
     params: Mapping[str, Any] | None = None,
-    limit: int = 500,
+    limit: int | None = None,
     device: str = "auto",
     threads: int | None = None,
     out: str | Path = "runs",
@@ -80,23 +82,10 @@ def bench_particles(
     from ..reports.timings import particle_figure
 
     bench = _Bench.checked(limit, device, threads, out)
-    suites = open_suites(suite, bench.store)
+    suites = open_suites(suite or PARTICLE_SUITES, bench.store)
     require_writable(bench.store.folder)
     with _alone():
-        chosen = [trials.choose(method) for method in methods]
-        chosen = (
-            chosen
-            or [(plugin, {}) for plugin in trials.installed()[0] if plugin.cls.all_distinct][:1]
-        )
-        given = dict(params or {})
-        swept = [
-            (t, False)
-            for t in trials.sweep(chosen, {"particles": list(PARTICLES)} | given, "standard")
-        ]
-        for plugin, own in chosen:
-            if extreme := plugin.cls.all_distinct:
-                settings = given | {"particles": 100, **extreme}
-                swept += [(t, True) for t in trials.sweep([(plugin, own)], settings, "standard")]
+        swept = _particle_trials(methods, dict(params or {}))
         lines = []
         for test, (trial, extreme) in itertools.product(suites, swept):
             with explained(trial.label):
@@ -110,11 +99,29 @@ def bench_particles(
     return frame
 
 
+def _particle_trials(
+    methods: Sequence[MethodLike], given: dict[str, Any]
+) -> list[tuple[Trial, bool]]:
+    """Each trial, and whether it is the case with all particles distinct."""
+    chosen = [trials.choose(method) for method in methods]
+    if not chosen:
+        chosen = [(next(p for p in trials.installed()[0] if p.cls.all_distinct), {})]
+    counts = trials.sweep(chosen, {"particles": list(PARTICLES)} | given, "standard")
+    swept = [(trial, False) for trial in counts]
+    for plugin, own in chosen:
+        if extreme := plugin.cls.all_distinct:
+            settings = given | {"particles": 100, **extreme}
+            swept += [
+                (trial, True) for trial in trials.sweep([(plugin, own)], settings, "standard")
+            ]
+    return swept
+
+
 def bench_methods(
     *methods: MethodLike,
     suite: str = "standard",
     params: Mapping[str, Any] | None = None,
-    limit: int = 500,
+    limit: int | None = None,
     device: str = "auto",
     threads: int | None = None,
     out: str | Path = "runs",
@@ -139,13 +146,15 @@ def bench_methods(
 
 @dataclass(frozen=True)
 class _Bench:
-    images: int
+    images: int | None
     device: torch.device
     threads: int
     store: Store
 
     @classmethod
-    def checked(cls, limit: int, device: str, threads: int | None, out: str | Path) -> "_Bench":
+    def checked(
+        cls, limit: int | None, device: str, threads: int | None, out: str | Path
+    ) -> "_Bench":
         parameters.require_range(limit=(limit, None), threads=(threads, machine.MAX_THREADS))
         store = Store.at(out)
         return cls(limit, machine.choose_device(device), threads or machine.cores(), store)
@@ -170,7 +179,7 @@ class _Bench:
         suite: Suite,
         weights: Mapping[str, Weights],
     ) -> Line:
-        images = min(self.images, suite.images)
+        images = min(self.images or (NOISY_IMAGES if suite.task.noise else IMAGES), suite.images)
         with trial.method(suite.task) as method, machine.computing(self.device, self.threads, 0):
             equip(method, weights, suite, 0, self.device)
             line = {"label": trial.label, "method": trial.plugin.name, "suite": suite_text(suite)}

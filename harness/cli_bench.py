@@ -24,7 +24,7 @@ Names = Annotated[
     list[str] | None, Argument(metavar="NAME...", help="Names, or file.py:Class. Default: all.")
 ]
 Threads = Annotated[int | None, Option(help="Default: every core.")]
-Images = Annotated[int, Option(metavar="IMAGES", help="How many images are timed.")]
+Images = Annotated[int | None, Option(metavar="IMAGES", help="Default: 500, or 100 with noise.")]
 
 
 @bench.command()
@@ -47,7 +47,7 @@ def particles(
     names: Names = None,
     suite: Suites = None,
     settings: Settings = None,
-    limit: Images = 500,
+    limit: Images = None,
     device: Device = "auto",
     threads: Threads = None,
     out: Out = Path("runs"),
@@ -57,7 +57,7 @@ def particles(
     from ..reports.timings import particle_tables
 
     options = {"params": parse(settings), "device": device, "threads": threads, "out": out}
-    table = api.bench_particles(*names or [], suite=suite or "standard", limit=limit, **options)
+    table = api.bench_particles(*names or [], suite=suite, limit=limit, **options)
     emit(table, particle_tables, format)
 
 
@@ -66,7 +66,7 @@ def methods(
     names: Names = None,
     suite: SuiteOption = "standard",
     settings: Settings = None,
-    limit: Images = 500,
+    limit: Images = None,
     device: Device = "auto",
     threads: Threads = None,
     out: Out = Path("runs"),

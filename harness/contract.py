@@ -70,14 +70,18 @@ class Readings:
     declined: dict[int, str] = field(default_factory=dict)  # these questions have no reading
 
     @classmethod
-    def certain(cls, programs: Sequence[Program], device: torch.device) -> Self:
+    def certain(cls, meanings: Sequence[Program | str], device: torch.device) -> Self:
+        """From each question's program, or the reason for declining it."""
         numbers: dict[Program, int] = {}
-        program_of = [numbers.setdefault(program, len(numbers)) for program in programs]
+        declined = {n: why for n, why in enumerate(meanings) if isinstance(why, str)}
+        read = [
+            (n, numbers.setdefault(p, len(numbers)))
+            for n, p in enumerate(meanings)
+            if not isinstance(p, str)
+        ]
+        question_of, program_of = torch.tensor(read, dtype=torch.int64, device=device).view(-1, 2).T
         return cls(
-            list(numbers),
-            torch.arange(len(programs), device=device),
-            torch.tensor(program_of, device=device),
-            torch.ones(len(programs), dtype=torch.float64, device=device),
+            list(numbers), question_of, program_of, torch.ones_like(question_of).double(), declined
         )
 
     def most_probable(self, question: int) -> Program:
@@ -119,6 +123,7 @@ class Method(Parameterised, root=True):
     budgets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # parameters that a budget presets
     slow: ClassVar[bool] = False  # either of these keeps a method out of `run --all`
     downloads: ClassVar[bool] = False
+    ceiling: ClassVar[bool] = False  # whether its score estimates the best that is possible
     devices: ClassVar[tuple[str, ...]] = ("cpu", "cuda")  # on any other, it runs on the CPU
     # Settings under which hardly two particles are alike: `bench particles` times that case too.
     all_distinct: ClassVar[Mapping[str, Any]] = {}

@@ -1,7 +1,6 @@
 """Putting a suite's questions to a method, and writing down what it said."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from .contract import Answers, Batch, Method, Oracle, OracleBatch, Prediction
 from .progress import progress
 from .timing import Stopwatch
 
-FEATURE_IMAGES = 50
+DETAILED_IMAGES, KEPT_PARTICLES = 50, 400
 Columns = dict[str, np.ndarray]  # each is [questions]
 
 
@@ -34,15 +33,11 @@ def evaluate(
         for examples, batch in batches(method, suite, images, seed, batch_size):
             with stopwatch:
                 output = method.answer(batch)
-            prediction = Prediction.of(output)
-            if done >= FEATURE_IMAGES:  # they are large, and a sample is all that is drawn
-                prediction = replace(prediction, features={})
-            parts.append(pd.DataFrame(columns(prediction, examples, suite.task)))
+            table = columns(output, examples, suite.task)
+            parts.append(pd.DataFrame(table | _details(output, examples, DETAILED_IMAGES - done)))
             update(done := done + len(examples.images), "")
 
-    frame = grade(suite, images, pd.concat(parts, ignore_index=True))
-    frame.loc[frame["image"] >= FEATURE_IMAGES, list(frame.filter(like="feature_"))] = None
-    return frame, stopwatch.seconds
+    return grade(suite, images, pd.concat(parts, ignore_index=True)), stopwatch.seconds
 
 
 def grade(suite: Suite, images: int, said: pd.DataFrame) -> pd.DataFrame:
@@ -63,13 +58,18 @@ def grade(suite: Suite, images: int, said: pd.DataFrame) -> pd.DataFrame:
         "kind": [question.kind for question in questions.asked],
         "truth": words[questions.answers.numpy()],
     }
+    if suite.scenes is not None and suite.task.known_grammar is not None:
+        numbers = {(color,): n for n, color in enumerate(suite.task.world.colors)}
+        named = [numbers[q.colors] if q.family == "closest" else -1 for q in questions.asked]
+        margins = suite.scenes[:images].margins().numpy()[truth["image"], named]
+        truth["margin"] = np.where(np.array(named) < 0, np.nan, margins)
     if suite.stored_answers is not None:
         truth["truth_as_stored"] = words[suite.stored_answers[: len(questions)].numpy()]
     frame = pd.concat([pd.DataFrame(truth), said], axis=1)
     correct = (frame["answer"] == frame["truth"]) & frame["truth"].notna()
     frame.insert(list(frame).index("answer") + 1, "correct", correct)
     text = frame.select_dtypes(["object", "string"]).columns
-    text = text[~text.str.match("question_id|attention|feature_")]
+    text = text[~text.str.match("question_id|attention|particles|feature_")]
     return frame.astype(dict.fromkeys(text, "category"))
 
 
@@ -131,14 +131,38 @@ def columns(output: Answers | Prediction, examples: Examples, task: Task) -> Col
         table["attention"] = pack(
             (255 * maps / maps.amax((1, 2), keepdim=True)).nan_to_num().round().byte().numpy()
         )
-    for name, values in prediction.features.items():
-        if values.ndim != 2 or len(values) != len(image_of):
-            raise InputError(f"The feature {name!r} must be a [questions, values] array.")
-        table[f"feature_{name}"] = pack(values.detach().cpu().half().numpy())
     for name, values in prediction.diagnostics.items():
         if (values := torch.as_tensor(values)).shape != (images,):
             raise InputError(f"The diagnostic {name!r} must have one value for each image.")
         table[f"diagnostic_{name}"] = values.cpu().double()[image_of].numpy()
+    return table
+
+
+def _details(output: Answers | Prediction, examples: Examples, images: int) -> Columns:
+    """What is too large to keep for more than the first few images: features and particles."""
+    prediction, image_of, table = (
+        Prediction.of(output),
+        examples.questions.image_of.cpu().numpy(),
+        {},
+    )
+    if images <= 0:
+        return table
+    for name, values in prediction.features.items():
+        if values.ndim != 2 or len(values) != len(image_of):
+            raise InputError(f"The feature {name!r} must be a [questions, values] array.")
+        table[f"feature_{name}"] = cells = pack(values.detach().cpu().half().numpy())
+        cells[image_of >= images] = None
+    if (posterior := prediction.posterior) is not None:
+        table["particles"] = np.full(len(image_of), None)
+        rows = torch.cat(
+            [posterior.weights[:, None], posterior.scenes.centres.flatten(1)], dim=1
+        ).float()
+        for image, first in zip(
+            *np.unique(image_of[image_of < images], return_index=True), strict=True
+        ):
+            own = rows[posterior.image_of == image]
+            heaviest = own[own[:, 0].argsort(descending=True, stable=True)[:KEPT_PARTICLES]]
+            table["particles"][first] = pack(heaviest[None].cpu().numpy())[0]
     return table
 
 

@@ -151,6 +151,7 @@ class Evaluation:
             "params": parameters.as_json(parameters.values(method)),
             "seed": self.seed,
             "oracle": list(method.shown) if isinstance(method, Oracle) else [],
+            "ceiling": method.ceiling,
             "paper": paper and paper._asdict(),
             "weights": fitted
             | {

@@ -73,6 +73,8 @@ def run(
         named = [trials.choose(method) for method in methods]
         reference = [] if baseline is None else [trials.choose(baseline)]
         chosen = trials.sweep(routine + named + reference, params or {}, budget)
+        if train_suite is not None:
+            chosen = [trial.noting(f"trained on {suite_text(train_suite)}") for trial in chosen]
         against = _baseline_label(chosen, *reference)
         required = {plugin.target for plugin, _ in named + reference}
 

@@ -71,6 +71,7 @@ def score(
         **dict.fromkeys(["source", "device", "paper", "eval_seconds"]),
         "train_suites": [],
         "oracle": [],
+        "ceiling": False,
         "weights": {},
         "machine": {"hardware": None, "threads": None},
         "created": now(),

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..datasets.errors import InputError, unknown
+from ..datasets.hard_suites import SUITES
 from ..datasets.imported import Imported
-from ..datasets.suites import SUITES, Standard, Suite
+from ..datasets.suites import Standard, Suite
 from . import parameters
 from .files import digest, require_writable
 from .progress import say
@@ -24,7 +25,7 @@ def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> S
     name, settings = _parse(str(text))
     if name.lower() in SUITES:
         cls, seed = SUITES[name.lower()], {} if data_seed is None else {"seed": data_seed}
-        return _built_in(parameters.create(cls, settings | seed, f"suite {cls.name}"))
+        return _built_in(parameters.create(cls, settings | seed, f"suite {cls.title}"))
     path = Path(name).expanduser().resolve()
     if not path.exists():
         raise (
@@ -61,6 +62,9 @@ def describe_test(suite: Suite, images: int) -> dict[str, Any]:
     return {
         "suite": suite_text(suite),
         "suite_name": suite.name,
+        "severity": getattr(suite, "severity", None),
+        "paired": suite.paired,
+        "colors": list(suite.task.world.colors) if suite.task.known_world else [],
         "suite_digest": suite.digest,
         "images": images,
         "comparable": suite.comparable and images == suite.images,
@@ -78,7 +82,7 @@ def suite_text(suite: Suite) -> str:
     changed = parameters.changed(suite)
     if isinstance(suite, Imported):
         changed = {key: changed[key] for key in ("split", "labels") if key in changed}
-    name = suite.path if isinstance(suite, Imported) else suite.name
+    name = suite.path if isinstance(suite, Imported) else cast(Standard, suite).title
     return ":".join(
         [name, ",".join(f"{key}={value}" for key, value in changed.items())][: 1 + bool(changed)]
     )

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -26,6 +26,10 @@ class Trial:
     plugin: Plugin[Method]
     settings: Mapping[str, Any]  # the budget's presets, then the user's own
     label: str
+
+    def noting(self, remark: str) -> "Trial":
+        opened = self.label[:-1] + ", " if self.label != self.plugin.name else f"{self.label} ("
+        return replace(self, label=f"{opened}{remark})")
 
     def device(self, offered: torch.device) -> torch.device:
         return offered if offered.type in self.plugin.cls.devices else torch.device("cpu")

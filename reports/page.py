@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from . import features, figures, formats, gallery, paper_figures
+from . import features, figures, formats, gallery, paper_figures, uncertainty
 from .formats import Table
 from .results import Pictures, Row
 from .summary import summarise
@@ -35,26 +35,30 @@ def compose(rows: Sequence[Row], pictures: Pictures, baseline: str | None) -> di
         sections.append(section)
         prefix = f"{number}-" if len(tests) > 1 else ""
         written |= {prefix + name: content for name, content in attachments.items()}
+    with figures.styled():
+        across, attachments = _attach([uncertainty.against_severity(summary)])
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-    return written | {"index.html": template.render(sections=sections).encode()}
+    return (
+        written
+        | attachments
+        | {"index.html": template.render(sections=sections, across=across).encode()}
+    )
 
 
 def _section(
     rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     cards, lines = gallery.sample(rows), formats.records(summary)
-    attachments, shown = {"gallery.csv": (formats.csv(cards) + "\n").encode()}, []
-    for drawing in _drawings(rows, summary, pictures):
-        attachments |= {f"{drawing.name}.{kind}": drawing.encode(kind) for kind in ("png", "pdf")}
-        shown.append((drawing.caption, _inline(attachments[f"{drawing.name}.png"])))
+    shown, attachments = _attach(_drawings(rows, summary, pictures))
+    attachments["gallery.csv"] = (formats.csv(cards) + "\n").encode()
     numbers = cards["image"].unique()
     images = pictures.observed(rows[0], numbers.tolist())
     section = {
         "title": f"{lines[0]['suite']}, {lines[0]['images']:,} images",
         "tables": result_tables(summary),
         "breakdowns": [_breakdown(lines, "family"), _breakdown(lines, "color")],
-        "details": [_probabilities(lines), gallery.agreement(rows)],
+        "details": [_diagnostics(lines), gallery.agreement(rows)],
         "figures": shown,
         "families": sorted(cards["family"].unique()),
         "gallery": {
@@ -69,23 +73,35 @@ def _section(
     return section, attachments
 
 
+def _attach(
+    drawings: Sequence[figures.Drawing | None],
+) -> tuple[list[tuple[str, str]], dict[str, bytes]]:
+    """For the page, each figure's caption and picture; and for the folder, its files."""
+    shown, files = [], {}
+    for drawing in filter(None, drawings):
+        files |= {f"{drawing.name}.{kind}": drawing.encode(kind) for kind in ("png", "pdf")}
+        shown.append((drawing.caption, _inline(files[f"{drawing.name}.png"])))
+    return shown, files
+
+
 def _drawings(
     rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures
-) -> list[figures.Drawing]:
+) -> list[figures.Drawing | None]:
     with_features = [row for row in rows if len(row.questions.filter(like="feature_").columns)]
     with figures.styled():
-        drawings = [
+        return [
             figures.learning_curves(rows),
             figures.accuracy_against_time(rows, summary),
             paper_figures.inferred_scenes(rows, pictures),
             paper_figures.accuracy_against_traces(summary),
             paper_figures.data_efficiency(summary),
+            uncertainty.reliability(rows),
+            uncertainty.hidden_objects(rows, pictures),
             *(
                 features.feature_plots(row, f"features-{n}")
                 for n, row in enumerate(with_features[:MAX_FEATURE_PLOTS], 1)
             ),
         ]
-    return [drawing for drawing in drawings if drawing is not None]
 
 
 def _breakdown(lines: Sequence[dict[str, Any]], by: str) -> Table:
@@ -96,15 +112,20 @@ def _breakdown(lines: Sequence[dict[str, Any]], by: str) -> Table:
     )
 
 
-def _probabilities(lines: Sequence[dict[str, Any]]) -> Table:
+def _diagnostics(lines: Sequence[dict[str, Any]]) -> Table:
     titles = {"nll": "NLL", "brier": "Brier score", "ece": "Calibration error"}
-    columns = {title: show(key, "{:.4f}".format) for key, title in titles.items()}
-    scored = [line for line in lines if line["nll"] is not None]
-    return lay_out(
-        "Quality of the probabilities; lower is better.",
-        scored,
-        {"Method": show("label")} | columns,
-    )
+    columns = {"Method": show("label")} | {
+        title: show(key, "{:.4f}".format) for key, title in titles.items()
+    }
+    columns |= {
+        "Uncommon answers": show("uncommon_accuracy", percent),
+        "Consistent": show("consistency", percent),
+    }
+    notes = [
+        "Uncommon answers: accuracy (%) where the answer is not the question's commonest.",
+        "Consistent: images (%) whose shape and count answers could all be true together.",
+    ]
+    return lay_out("Beyond accuracy.", lines, columns, notes)
 
 
 def _png(image: np.ndarray) -> str:

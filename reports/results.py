@@ -71,9 +71,9 @@ class Row:
         ).to_numpy()
 
     def by_image(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
-        """For each image with such questions: how many were right (over seeds), out of how many."""
+        """For each image (or pair) with such questions: how many were right (over seeds), out of how many."""
         covered = self.covered_by(measure)
-        image = self.questions["image"].to_numpy()[covered]
+        image = self.questions["image"].to_numpy()[covered] // (2 if self.record["paired"] else 1)
         asked = np.bincount(image)
         right = np.bincount(image, self.correct[:, covered].sum(0)) / len(self.results)
         return right[asked > 0], asked[asked > 0]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import statistics
+from . import diagnostics, statistics
 from .results import MEASURES, Result, Row
 
 _LEADING = ["label", "suite", "seeds", "questions", *MEASURES, "scene_accuracy", "nll", "ece"]
@@ -60,6 +60,8 @@ def _line(row: Row) -> dict[str, Any]:
         "oracle": " and ".join(record["oracle"]) or None,
         "paper_relational": paper and paper["relational"],
         "paper_non_relational": paper and paper["non_relational"],
+        "ceiling": record["ceiling"],
+        "severity": record["severity"],
         "comparable": record["comparable"],
         "device": record["device"],
         "hardware": record["machine"]["hardware"],
@@ -85,7 +87,12 @@ def _figures(row: Row, seed: int) -> dict[str, Any]:
             figures[f"{kind}_as_stored"] = float(agrees[covered].mean()) if covered.any() else None
     figures["unanswered"] = float(frame["answer"][row.covered_by("accuracy")].isna().mean())
 
+    figures["pair_accuracy"] = diagnostics.pair_accuracy(frame) if result.record["paired"] else None
+    figures["uncommon_accuracy"] = diagnostics.uncommon_accuracy(frame)
+    figures["consistency"] = diagnostics.consistency(frame, result.record["colors"])
     figures |= image_means(frame)
+    if (variance := figures.pop("monte_carlo_variance", None)) is not None:
+        figures["monte_carlo_error"] = (variance / result.record["images"]) ** 0.5
     return (
         figures
         | _probability_scores(result)

@@ -83,6 +83,19 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
     if any(line["oracle"] for line in lines):
         notes.append("† An oracle: it is given true latents.")
     for line in lines:
+        if line["ceiling"]:
+            error = (
+                f"± {100 * line['monte_carlo_error']:.2f} "
+                if line.get("monte_carlo_error") is not None
+                else ""
+            )
+            notes.append(
+                f"Estimated ceiling: {percent(line['accuracy'])} {error}overall ({line['label']}, with its Monte Carlo error)."
+            )
+        if share := line.get("unconverged"):
+            notes.append(
+                f"{line['label']}: chains disagree (R-hat above 1.1) on {share:.2%} of images."
+            )
         if share := line.get("zero_weight"):
             notes.append(
                 f"{line['label']}: every particle had zero weight on {share:.2%} of images."
@@ -98,6 +111,7 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
             "As stored: against the file's own labels. The rest use labels from exact geometry."
         )
     plain = first["relational"] is None or first["non_relational"] is None or first["unclassified"]
+    plain = plain or first["severity"] is not None  # the ceiling is one of overall accuracy
     columns = {"Method": _name} | {
         MEASURES[name]: accuracy(name) for name in list(MEASURES)[0 if plain else 1 :]
     }
@@ -111,6 +125,7 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
         lines,
         columns
         | {
+            "Both of a pair": show("pair_accuracy", percent),
             "Paper (quoted)": quoted,
             "Scene": show("scene_accuracy", percent),
             "ESS": show("ess", "{:.1f}".format),

@@ -51,6 +51,7 @@ def particle_tables(frame: pd.DataFrame) -> list[Table]:
     lines = records(frame)
     columns = {
         "Method": _series,
+        "Images": show("images", "{:,}".format),
         "Particles": show("particles", "{:,}".format),
         "Distinct": show("distinct_particles", "{:,.1f}".format),
         "Traces/s": _rate("traces_per_second"),
@@ -65,7 +66,7 @@ def particle_tables(frame: pd.DataFrame) -> list[Table]:
         notes.append(
             "All distinct: the worst case for speed, with a proposal flattened on purpose."
         )
-    caption = f"From pixels and text to answers, on {lines[0]['images']:,} images."
+    caption = "From pixels and text to answers."
     return [lay_out(caption, lines, columns, notes + _conditions(lines))]
 
 

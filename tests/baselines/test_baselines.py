@@ -1,11 +1,14 @@
+import numpy as np
 import pytest
 import torch
 
+from sortofclevr.baselines.bilinear import CompactBilinear
 from sortofclevr.baselines.cnn_lstm import CnnLstm
 from sortofclevr.baselines.encoders import QuestionEncoder
 from sortofclevr.baselines.relation_network import RelationNetwork
 from sortofclevr.datasets.suites import Standard
-from sortofclevr.harness import Vocabulary, run
+from sortofclevr.harness import Vocabulary, check, list_methods, predictions, run
+from sortofclevr.reports.results import unpack
 
 VOCABULARY = Vocabulary.of(Standard().training_texts(), Standard().task.answers)
 
@@ -40,3 +43,57 @@ def test_a_question_is_encoded_the_same_beside_any_other():
     together = encoder(VOCABULARY.encode(texts * 2))
     alone = torch.cat([encoder(VOCABULARY.encode([text])) for text in texts * 2])
     assert torch.allclose(together, alone, atol=1e-5)
+
+
+def test_compact_bilinear_pooling_is_the_sketch_of_the_exact_outer_product():
+    torch.manual_seed(0)
+    pool, x, y = CompactBilinear(20, 16), torch.randn(3, 20), torch.randn(3, 20)
+    signed = (x * pool.signs[0])[:, :, None] * (y * pool.signs[1])[:, None]
+    buckets = (pool.buckets[0][:, None] + pool.buckets[1]) % 16
+    expected = torch.zeros(3, 16).index_add(1, buckets.flatten(), signed.flatten(1))
+    assert torch.allclose(pool(x, y), expected, atol=1e-4)
+
+
+def test_blind_methods_stay_at_the_blind_limit():
+    table = run("prior", "question-prior", "question-only").set_index("method")
+    assert table.accuracy["prior"] < 0.27
+    assert table.accuracy[["question-prior", "question-only"]].between(0.455, 0.48).all()
+
+
+def test_every_learner_ships_weights_from_the_same_stream_and_budget():
+    names = list_methods().query("network == True").method
+    table = run(*names, limit=400).set_index("method")
+    assert len(table) == 10 and set(table.weights) == {"shipped"}
+    assert table.train_examples.nunique() == 1
+    assert table.relational["film"] >= 0.94 and table.relational.max() >= 0.985
+    assert (
+        table.accuracy["image-only"]
+        < 0.4
+        < 0.9
+        < table.accuracy.drop(["image-only", "question-only"]).min()
+    )
+
+
+def test_rules_are_perfect_and_neighbours_beat_the_blind():
+    table = run("pixel-rules", "nearest-neighbor", limit=200)
+    assert table.scene_accuracy[0] == table.accuracy[0] == 1 and 0.5 < table.accuracy[1] < 0.9
+
+
+@pytest.mark.parametrize(
+    ("method", "params"),
+    [
+        ("cnn-lstm", {"fusion": "concatenation"}),
+        ("stacked-attention", {"hops": 1, "question_encoder": "cnn"}),
+    ],
+)
+def test_settings_pass_the_checks(method, params):
+    assert check(method, params=params).passed.tolist() == [True] * 5
+
+
+def test_attention_falls_on_the_named_object():
+    run("stacked-attention", limit=30)
+    suite, frame = Standard(), predictions().query("family == 'shape'")
+    named = frame.color.map(suite.task.world.colors.index).to_numpy(int)
+    centres = suite.scenes.centres.numpy()[frame.image, named]
+    peaks = [np.unravel_index(unpack(cell).argmax(), (5, 5))[::-1] for cell in frame.attention]
+    assert (np.abs(np.array(peaks) * 15 + 7 - centres).max(1) <= 15).mean() > 0.5

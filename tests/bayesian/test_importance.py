@@ -1,7 +1,5 @@
-import itertools
 import math
 
-import numpy as np
 import pytest
 import torch
 from scipy import stats
@@ -11,30 +9,11 @@ from sortofclevr.bayesian.importance import importance_sample, merge, normalise
 from sortofclevr.bayesian.likelihoods import PixelKernel
 from sortofclevr.bayesian.proposal import ProposalNetwork
 from sortofclevr.datasets import streams
-from sortofclevr.datasets.renderers import render
 from sortofclevr.datasets.task import template_task
 from sortofclevr.harness import Batch, Posterior
 from sortofclevr.harness.contract import Readings
 
 WIDTH = 4.0
-
-
-def exact_posterior(world, image):
-    """Every scene, with its probability, from the definitions alone."""
-    placements = torch.cartesian_prod(*[torch.arange(world.placements)] * 3)
-    scenes, cells = world.decode(placements), list(itertools.product(range(2, 6), repeat=2))
-
-    def prior(centres):
-        free = [
-            [c for c in cells if all(math.dist(c, o) >= 2 for o in centres[:n])] for n in range(3)
-        ]
-        return math.prod((c in f) / len(f) for c, f in zip(centres, free, strict=True))
-
-    layouts = [tuple(map(tuple, centres)) for centres in scenes.centres.tolist()]
-    priors = {layout: prior(layout) for layout in set(layouts)}
-    errors = (render(world, scenes).numpy() / 255 - image.numpy() / 255) ** 2
-    joint = np.array([priors[c] for c in layouts]) * np.exp(-errors.sum((1, 2, 3)) / 2 / WIDTH**2)
-    return placements, torch.tensor(joint / joint.sum())
 
 
 @pytest.fixture
@@ -45,7 +24,9 @@ def untrained(tiny):
     return network
 
 
-def test_importance_sampling_matches_exact_enumeration(tiny, untrained, device):
+def test_importance_sampling_matches_exact_enumeration(
+    tiny, untrained, device, enumerated, gaussian_posterior
+):
     task = template_task(tiny)
     images = task.render(task.sample(torch.tensor([1, 2])))
     seen, seeds = images.to(device), torch.tensor([3, 4], device=device)
@@ -55,7 +36,7 @@ def test_importance_sampling_matches_exact_enumeration(tiny, untrained, device):
     )
     assert (diagnostics["ess"] > 5000).all()
     for n, image in enumerate(images):
-        placements, exact = exact_posterior(tiny, image)
+        placements, exact = enumerated[0], gaussian_posterior(image, WIDTH)
         assert exact.max() < 0.1, "the posterior should be spread out"
         own = found.image_of == n
         numbers = (tiny.encode(found.scenes[own]).cpu() * torch.tensor([32**2, 32, 1])).sum(1)

@@ -1,9 +1,13 @@
+import cmath
+import math
+
 import numpy as np
 import pandas as pd
 import torch
 
 from sortofclevr.datasets.programs import UNDEFINED
 from sortofclevr.datasets.scenes import Scenes, World
+from sortofclevr.datasets.suites import Ternary
 from sortofclevr.datasets.task import template_task
 
 TASK = template_task(World())
@@ -41,3 +45,36 @@ def test_the_grammar_has_72_texts_and_36_meanings():
     parsed = grammar.parse("which SHAPE is nearest to the red object")
     assert str(parsed.program) == "shape(closest(find(red)))"
     assert grammar.parse("Is the red object on the right?") is None
+
+
+def test_ternary_programs_agree_with_school_geometry():
+    def expected(family, a, b, others):
+        def angles(c):
+            corners = [(a, b, c), (b, c, a), (c, a, b)]
+            return [abs(math.degrees(cmath.phase((q - p) / (r - p)))) for p, q, r in corners]
+
+        if family == "between":
+            (x0, x1), (y0, y1) = sorted([a.real, b.real]), sorted([a.imag, b.imag])
+            return str(sum(x0 <= c.real <= x1 and y0 <= c.imag <= y1 for c in others))
+        if family == "obtuse":
+            return str(sum(90 + 1e-9 < max(angles(c)) < 180 - 1e-9 for c in others))
+        distances = [abs(((c - a) / (b - a)).imag) * abs(b - a) for c in others]
+        return "yes" if min(distances) <= 12 + 1e-9 else "no"
+
+    suite = Ternary(images=1000)
+    questions, checked = suite.questions, 0
+    for question, image, answer in zip(
+        questions.asked, questions.image_of.tolist(), questions.answers.tolist(), strict=True
+    ):
+        if question.kind == "ternary":
+            points = dict(
+                zip(
+                    World().colors,
+                    (complex(*c) for c in suite.scenes.centres[image].tolist()),
+                    strict=True,
+                )
+            )
+            a, b = (points.pop(color) for color in question.colors)
+            assert suite.task.answers[answer] == expected(question.family, a, b, points.values())
+            checked += 1
+    assert checked == 10_000

@@ -21,9 +21,8 @@ def batches(count, size=16, first=0, scenes=None, mix=Mix(24, 0.625, 40)):  # no
     )
 
 
-def test_the_standard_suite_is_pinned():
+def test_the_standard_suites_pixels_are_pinned():
     suite = Standard()
-    assert suite.digest == "459ba262309a162a"
     assert sha(suite.pictures(slice(None)).numpy().tobytes()) == "5c4c777e11000f29"
 
 

@@ -1,0 +1,134 @@
+"""Reading ordinary English: a richer grammar than the templates, matched exactly or not at all.
+
+Words become classes (see `lexicon`), and the classes must fit one family and no other. A word that
+it does not know, or a construction that could mean something else, makes it decline.
+"""
+
+import re
+from collections.abc import Sequence
+
+from ..datasets.families import BINARY, MIRRORED, UNARY
+from ..datasets.programs import Program, call
+from ..datasets.questions import Grammar, tokenize
+from .lexicon import CLASSES, CONTRASTS, HARMLESS, IDIOMS
+
+MAX_CHARACTERS = 500
+_CLASS_OF = {word: name for name, words in CLASSES.items() for word in words.split()}
+_FAMILIES = {family.name: family for family in (*UNARY, *MIRRORED, *BINARY)}
+_CUES = {
+    "LEFT": "left",
+    "RIGHT": "right",
+    "TOP": "top",
+    "BOTTOM": "bottom",
+    "NEAR": "closest",
+    "FAR": "furthest",
+    "COUNT": "count",
+}
+_SIDE = "(?:LEFT|RIGHT|TOP|BOTTOM)"
+_ASKS_SHAPE = (
+    r"EITHER|shaped|(?:what|which)(?: \w+){0,3} SHAPE|SHAPE (?:of|for)|(?:s|its) SHAPE|KIND of OBJECT"
+    r"|^(?:NAMED(?: OBJECT)? SHAPE|SHAPE(?: ,)? NAMED(?: OBJECT)?)|NAMED(?: OBJECT)? , SHAPE|what is NAMED OBJECT(?: ,)?$"
+)
+_ASKS_SAME = r"(?:SAME|s|its|that|this|whose|whichever|whatever|which)(?: \w+)? (?:SHAPE|KIND)|(?:SHAPE|KIND) (?:of|as|that|with|SAME)|shaped|(?:SHAPE.*SAME)|SAME.*SHAPE|with NAMED OBJECT SHAPE"
+
+
+class Declined(Exception):
+    pass
+
+
+def understand(text: str, colors: Sequence[str], grammar: Grammar) -> Program | str:
+    """The question's program, or the reason for declining it."""
+    if question := grammar.parse(text):
+        return question.program
+    try:
+        classes, color = _classify(text, colors)
+        return _FAMILIES[_family(classes)].meaning(call("find", color))
+    except Declined as reason:
+        return str(reason)
+
+
+def _has(pattern: str, words: str) -> bool:
+    return re.search(rf"(?<!\w)(?:{pattern})(?!\w)", words) is not None
+
+
+def _rewrite(words: str, rules: Sequence[tuple[str, str]]) -> str:
+    for pattern, replacement in rules:
+        words = " ".join(
+            re.sub(rf"(?<!\w)(?:{pattern})(?:(?!\w)|(?<= ))", f" {replacement} ", words).split()
+        )
+    return words
+
+
+def _classify(text: str, colors: Sequence[str]) -> tuple[str, str]:
+    if len(text) > MAX_CHARACTERS:
+        raise Declined(f"it is longer than {MAX_CHARACTERS} characters")
+    clauses = [
+        " ".join(w for w in tokenize(part) if w not in ("a", "an", "the"))
+        for part in re.split(r"[,.;:?!()\u2014]", text)
+    ]
+    words = _rewrite(" , ".join(filter(None, clauses)) + " ,", IDIOMS).split()
+    named = {word for word in words if word in colors}
+    classes = " ".join("NAMED" if word in named else _CLASS_OF.get(word, word) for word in words)
+    classes = _rewrite(
+        classes,
+        (
+            *CONTRASTS,
+            (
+                r"(?:SQUARE|CIRCLE)(?: shaped| OBJECT| SHAPE)? (?:, )?(?:or|vs|versus) (?:\w+ ){0,3}?(?:SQUARE|CIRCLE)",
+                "EITHER",
+            ),
+            (r"HUE (?:is )?NAMED|NAMED (?:in )?HUE|NAMED colou?red", "NAMED"),
+            (r"NAMED (?:SQUARE|CIRCLE|SHAPE|spot)(?= \S+ \S| \w)", "NAMED OBJECT"),
+            (r"OBJECT out", "determine"),  # "figure out"
+        ),
+    )
+    if strange := [word for word in classes.split() if not word.isupper() and word not in HARMLESS]:
+        raise Declined(f"it does not know the word {strange[0]!r}")
+    if len(named) != 1:
+        raise Declined(
+            f"a question must name exactly one object by its colour ({', '.join(colors)})"
+        )
+    return classes, named.pop()
+
+
+def _family(classes: str) -> str:
+    cues = {family for cue, family in _CUES.items() if _has(cue, classes)}
+    if not cues and _has("NEIGHBOUR", classes):
+        cues = {"closest"}
+    if len(cues) > 1:
+        raise Declined(
+            f"it mixes {' and '.join(sorted(cues))}, and can be asked only one at a time"
+        )
+    family = cues.pop() if cues else "shape"
+    if _has("HUE|SQUARE|CIRCLE", classes):
+        raise Declined(
+            "it can say which shape an object has, but not test for a shape or name a colour"
+        )
+    needed, forbidden = _RULES.get(family, _RULES["side"])
+    if not _has(needed, classes) or _has(forbidden, classes):
+        raise Declined("it is not one of the questions that it can answer")
+    return family
+
+
+_EXTREME = (
+    r"EITHER|SHAPE|shaped|KIND of OBJECT",
+    r"SAME|where|what (?:is|s) (?:its )?(?:distance|area|position|location)|(?:NEAR|FAR)(?: \w+)? (?:to|from) (?:IMAGE|MIDDLE|side|line|each|you|me|us)(?! of NAMED)|^is(?!.*EITHER)",
+)
+# For each family: what a question must have, and what would make it a different question.
+_RULES = {
+    "shape": (
+        _ASKS_SHAPE,
+        r"SAME|OTHER|MIDDLE|side|half|away|distance|around|^(?:is|does|are)(?!.*EITHER)|like NAMED|all|every|each",
+    ),
+    "side": (
+        _SIDE,
+        rf"{_SIDE}(?: hand| side| half| part)*(?: of| than| from)? (?:all |any |every )?(?:NAMED|OBJECT|SHAPE|OTHER|it|them)"
+        r"|EITHER|SAME|OTHER|NEIGHBOUR|(?:what|which) (?:OBJECT|SHAPE|KIND)|^(?:what|which|how)|or|only|all|every|both",
+    ),
+    "closest": _EXTREME,
+    "furthest": _EXTREME,
+    "count": (
+        _ASKS_SAME,
+        r"^(?!.*ITSELF).*OTHER|^(?:is|are)|side|half|MIDDLE|NEIGHBOUR|COUNT(?: of)? NAMED OBJECT (?:are|is|,)",
+    ),
+}

@@ -1,0 +1,130 @@
+"""Gibbs sampling: each object in turn, drawn from its exact conditional given all the others."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from ..datasets import streams
+from ..datasets.noise import CERTAIN
+from ..datasets.prior import Placement, log_priors
+from ..datasets.recovery import color_numbers, window_sums
+from ..datasets.renderers import shape_offsets
+from ..datasets.scenes import Scenes, World
+from ..datasets.task import Task
+from .sampling import inverse_cdf
+
+CHAINS_AT_ONCE = 512
+_BLOCKED = torch.iinfo(torch.int8).min
+_TRIES = 1000
+
+
+@dataclass(frozen=True)
+class ExactLikelihood:
+    """The suite's own: `evidence` for each pixel at which the image and the rendering agree."""
+
+    world: World
+    evidence: float
+
+    @classmethod
+    def of(cls, task: Task) -> "ExactLikelihood":
+        return cls(task.world, task.noise.evidence(task.world) if task.noise else CERTAIN)
+
+    def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
+        seen, totals = color_numbers(images, self.world), []
+        parts = (x.split(CHAINS_AT_ONCE) for x in (self.world.encode(scenes), image_of))
+        for placements, rows in zip(*parts, strict=True):
+            agree = _on_top(self.world, placements, range(placements.shape[1])) == seen[rows]
+            totals.append(agree.flatten(1).sum(1, dtype=torch.int16))
+        return self.evidence * torch.cat(totals).double()
+
+    def sweep(
+        self, images: Tensor, placements: Tensor, keys: Tensor, alone: bool = False
+    ) -> Tensor:
+        """Redraw each object of [images, chains, objects] placements once, by [images, chains] keys.
+
+        `alone` ignores the other objects. That is no Gibbs step, but a way to start: from the
+        prior, two objects can settle on each other's places, and then neither can leave.
+        """
+        seen, moved = color_numbers(images, self.world), placements.flatten(0, 1).clone()
+        image_of = torch.arange(len(images), device=keys.device).repeat_interleave(keys.shape[1])
+        parts = (x.split(CHAINS_AT_ONCE) for x in (moved, image_of, keys.flatten()))
+        for chains, rows, own in zip(*parts, strict=True):
+            observed = seen[rows]
+            for i in range(chains.shape[1]):
+                others = [] if alone else [n for n in range(chains.shape[1]) if n != i]
+                weights = self._weights(i, others, chains, observed)
+                self._redraw(i, chains, weights, streams.fold(own, i))
+        return moved.view(placements.shape)
+
+    def _weights(self, i: int, others: list[int], placements: Tensor, seen: Tensor) -> Tensor:
+        """[chains, shapes × side, side]: object i's likelihood at each placement; 0 if not free."""
+        world = self.world
+        beneath = _on_top(world, placements, others)
+        # Covering a pixel swaps its old agreement for a new one, unless a later object hides both.
+        gain = ((seen == i).char() - (seen == beneath).char()) * (beneath < i)
+        agreement = window_sums(gain, world).unflatten(1, (-1, world.side**2))
+        free = torch.ones_like(agreement[:, 0], dtype=torch.bool)
+        for n in others:
+            free &= _clear_of(world, seen.device)[placements[:, n] % world.side**2]
+        agreement = (agreement * free[:, None]).add_((~free[:, None]).char() * _BLOCKED)
+        logits = agreement.float().sub_(agreement.amax((1, 2), keepdim=True)).mul_(self.evidence)
+        weights = logits.clamp_(-80, 0).exp_().mul_(free[:, None])  # below −80, exp is very slow
+        return weights.view(len(seen), -1, world.side)
+
+    def _redraw(self, i: int, placements: Tensor, weights: Tensor, keys: Tensor) -> None:
+        """Where an object lies also changes how many cells are free for the later ones.
+
+        Rejection against the prior's greatest value puts that factor into the draw.
+        """
+        world, log_rows = self.world, weights.sum(-1).double().log()
+        waiting = log_rows.isfinite().any(1).nonzero()[:, 0]
+        for attempt in range(_TRIES):
+            if not len(waiting):
+                return
+            u_row, u_x, u_keep = streams.uniform(
+                streams.split(streams.fold(keys[waiting], attempt), 3)
+            ).T.contiguous()
+            row = inverse_cdf(log_rows[waiting], u_row[:, None])[:, 0]
+            x = inverse_cdf(weights[waiting, row].double().log(), u_x[:, None])[:, 0]
+            tried = placements[waiting]
+            tried[:, i] = row * world.side + x
+            later = (log_priors(world, tried) - _greatest_log_priors(world, keys.device))[
+                :, i + 1 :
+            ].sum(1)
+            # A chain that starts with two other objects too close has no prior to respect yet.
+            keep = (u_keep.log() < later) | ~later.isfinite()
+            placements[waiting[keep]] = tried[keep]
+            waiting = waiting[~keep]
+
+
+def _on_top(world: World, placements: Tensor, objects: Iterable[int]) -> Tensor:
+    """[chains, size, size] int8: which of these objects shows at each pixel, as `color_numbers`."""
+    scenes, offsets = world.decode(placements), shape_offsets(world, placements.device)
+    top = torch.full(
+        (len(placements), world.size**2), -1, dtype=torch.int8, device=placements.device
+    )
+    for n in objects:
+        x, y = scenes.centres[:, n, :, None].unbind(1)
+        top.scatter_(1, y * world.size + x + offsets[scenes.shapes[:, n]], n)
+    return top.view(-1, world.size, world.size)
+
+
+@cache
+def _clear_of(world: World, device: torch.device) -> Tensor:
+    """[cells, cells] bool: whether two cells are far enough apart."""
+    cells = torch.arange(world.side**2, device=device)
+    return torch.cat([Placement(world).after(part).free for part in cells.split(128)])
+
+
+@cache
+def _greatest_log_priors(world: World, device: torch.device) -> Tensor:
+    """[objects]: no object can block more than a whole disc of cells."""
+    disc = int((~_clear_of(world, device)).sum(1).max())
+    fewest = [max(1, world.side**2 - n * disc) for n in range(len(world.colors))]
+    return torch.tensor(
+        [-math.log(world.axes[0] * cells) for cells in fewest], dtype=torch.float64, device=device
+    )

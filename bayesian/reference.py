@@ -1,0 +1,88 @@
+"""The reference sampler. It learns nothing, so its score estimates the best that can be had."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import torch
+from annotated_types import Interval
+from torch import Tensor
+
+from ..datasets import streams
+from ..harness.contract import Batch, Prediction
+from .answers import marginalise
+from .gibbs import CHAINS_AT_ONCE, ExactLikelihood
+from .importance import PriorProposal, unweighted
+from .solver import InferredPrograms
+
+
+class BayesianGibbs(InferredPrograms):
+    """Gibbs sampling with the suite's exact likelihood: the estimated ceiling."""
+
+    slow = ceiling = True
+
+    chains: Annotated[int, Interval(ge=2, le=256)] = 4
+    burn_in: Annotated[int, Interval(ge=0, le=10_000)] = 8  # sweeps that are thrown away
+    sweeps: Annotated[int, Interval(ge=4, le=10_000)] = 40  # that are kept, in each chain
+
+    def images_per_batch(self) -> int:
+        return max(1, min(CHAINS_AT_ONCE // self.chains, 200_000 // (self.chains * self.sweeps)))
+
+    def sample(self, batch: Batch, start: Tensor | None = None) -> Tensor:
+        """[images, chains, sweeps, objects] placements, from [images, chains, objects] or scratch."""
+        likelihood, keys = ExactLikelihood.of(self.task), streams.split(batch.seeds, self.chains)
+        if start is None:
+            start = PriorProposal(self.task.world).sample(keys)
+            start = likelihood.sweep(batch.images, start, streams.fold(keys, "start"), alone=True)
+        states = [start]
+        for n in range(self.burn_in + self.sweeps):
+            kernel, cooled = likelihood, n / (0.75 * self.burn_in or 1)
+            if n < self.burn_in and cooled < 1:  # so that a faint object gives way to a clear one
+                kernel = replace(
+                    likelihood, evidence=min(likelihood.evidence, 1) * 3 ** (cooled - 1)
+                )
+            states.append(kernel.sweep(batch.images, states[-1], streams.fold(keys, n)))
+        return torch.stack(states[-self.sweeps :], dim=2)
+
+    def answer(self, batch: Batch) -> Prediction:
+        world, samples, readings = self.task.world, self.sample(batch), self.infer_programs(batch)
+        posterior, *halves = (
+            unweighted(world, s.flatten(1, 2)) for s in (samples, *samples.tensor_split(2, dim=1))
+        )
+        answers, first, second = (
+            marginalise(self.task, batch, p, readings) for p in (posterior, *halves)
+        )
+
+        # Where two independent halves disagree on a share d of an image's answers, the Monte
+        # Carlo variance of its accuracy is at most about d² / 2.
+        disputed = batch.image_of[first.argmax(1) != second.argmax(1)].bincount(
+            minlength=len(samples)
+        )
+        share = disputed / batch.image_of.bincount(minlength=len(samples)).clamp(min=1)
+        image_of = torch.arange(len(samples), device=self.device).repeat_interleave(
+            self.chains * self.sweeps
+        )
+        scores = ExactLikelihood.of(self.task)(
+            batch.images, world.decode(samples.flatten(0, 2)), image_of
+        )
+        r_hat = split_r_hat(scores.view(samples.shape[:3]))
+        diagnostics = {
+            "r_hat": r_hat,
+            "unconverged": r_hat > 1.1,
+            "monte_carlo_variance": share**2 / 2,
+        }
+        return Prediction(
+            answers,
+            declined=readings.declined,
+            posterior=posterior,
+            readings=readings,
+            diagnostics=diagnostics,
+        )
+
+
+def split_r_hat(values: Tensor) -> Tensor:
+    """Gelman and Rubin's statistic for [images, chains, draws], each chain cut in two. At most 10."""
+    draws = values.shape[-1] // 2
+    halves = torch.cat([values[..., :draws], values[..., -draws:]], dim=1)
+    within, between = halves.var(-1).mean(-1), halves.mean(-1).var(-1)
+    ratio = ((draws - 1) / draws + between / within).sqrt()
+    return ratio.nan_to_num(nan=1.0).clamp(max=10)

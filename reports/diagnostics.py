@@ -1,0 +1,56 @@
+"""Ways in which accuracy alone can flatter a method. Each reads one result's predictions."""
+
+import numpy as np
+import pandas as pd
+
+
+def _codes(frame: pd.DataFrame, column: str) -> np.ndarray:
+    return frame[column].cat.codes.to_numpy(np.int64)
+
+
+def pair_accuracy(frame: pd.DataFrame) -> float | None:
+    """How often a question is right on both images of a pair."""
+    pairs = frame["correct"].groupby([frame["image"] // 2, frame["question"]], observed=True)
+    both = pairs.all()[pairs.size() == 2]
+    return float(both.mean()) if len(both) else None
+
+
+def uncommon_accuracy(frame: pd.DataFrame) -> float | None:
+    """Accuracy where the answer is not the commonest that the same text has in the suite."""
+    labelled = (truth := _codes(frame, "truth")) >= 0
+    question, truth, answers = _codes(frame, "question")[labelled], truth[labelled], truth.max() + 1
+    if not labelled.any():
+        return None
+    counts = np.bincount(question * answers + truth, minlength=(question.max() + 1) * answers)
+    uncommon = truth != counts.reshape(-1, answers).argmax(1)[question]
+    return float(frame["correct"].to_numpy()[labelled][uncommon].mean()) if uncommon.any() else None
+
+
+def consistency(frame: pd.DataFrame, colors: list[str]) -> float | None:
+    """The share of images for which some choice of shapes makes every shape and count answer true."""
+    asked = frame.loc[
+        frame["family"].isin(["shape", "count"]) & frame["color"].isin(colors),
+        ["image", "family", "color", "answer"],
+    ]
+    if asked.empty:
+        return None
+    circles = (
+        np.arange(2 ** len(colors))[:, None] >> np.arange(len(colors)) & 1
+    )  # [worlds, objects]
+    implied = {
+        "shape": np.array(["square", "circle"])[circles],
+        "count": (circles[:, :, None] == circles[:, None]).sum(2).astype(str),
+    }
+    groups = asked.groupby(
+        ["family", "color", "answer"], observed=True, dropna=False, sort=False
+    ).ngroup()
+    claims = asked[~groups.duplicated()]
+    allowed = [
+        implied[family][:, colors.index(color)] == str(answer)
+        for family, color, answer in zip(
+            claims["family"], claims["color"], claims["answer"], strict=True
+        )
+    ]
+    worlds = np.packbits(allowed, axis=1)[pd.factorize(groups)[0]]
+    starts = np.flatnonzero(np.diff(asked["image"].to_numpy(), prepend=-1))
+    return float(np.bitwise_and.reduceat(worlds, starts).any(1).mean())

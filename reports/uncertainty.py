@@ -1,0 +1,110 @@
+"""Figures for suites on which no method can be sure."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from . import statistics
+from .figures import Drawing, Sheet, picture_grid
+from .formats import records
+from .results import Pictures, Row, unpack
+from .summary import probabilities
+
+MARGINS = np.array([0, 0.5, 1, 2, 3, 5, 8, 12, np.inf])
+LEAST_IN_A_BIN = 30
+SHOWN_OBJECTS, LEAST_SPREAD = 4, 2.0
+
+
+def reliability(rows: Sequence[Row]) -> Drawing | None:
+    """Also accuracy against the margin, which is the other way that a question is hard."""
+    sheet = Sheet([row.label for row in rows], 2)
+    left, right = sheet.axes
+    left.plot([0, 100], [0, 100], color="0.6", linewidth=0.8)
+    for row in rows:
+        labelled, frame = row.covered_by("accuracy"), row.questions
+        if not (table := probabilities(row.results[0])).empty:
+            confidence, accuracy, share = statistics.reliability(
+                table.to_numpy().max(1)[labelled], row.correct[0][labelled]
+            )
+            enough = share * labelled.sum() >= LEAST_IN_A_BIN
+            sheet.plot(
+                left, row.label, 100 * confidence[enough], 100 * accuracy[enough], linewidth=1.2
+            )
+        if "margin" in frame:
+            bins = np.digitize(frame["margin"], MARGINS) - 1
+            scores = pd.Series(row.correct.mean(0))[labelled & frame["margin"].notna()]
+            means = scores.groupby(bins[scores.index]).mean()
+            sheet.plot(right, row.label, means.index, 100 * means, linewidth=1.2)
+    left.set(title="Reliability", xlabel="Confidence (%)", ylabel="Accuracy (%)")
+    right.set(
+        title="Closest object",
+        xlabel="Margin to the second closest (pixels, at least)",
+        ylabel="Accuracy (%)",
+    )
+    right.set_xticks(range(len(MARGINS) - 1), [f"{edge:g}" for edge in MARGINS[:-1]])
+    caption = "Accuracy against confidence, and against how clear the closest object is."
+    return sheet.finish("reliability", caption) if sheet.legend else None
+
+
+def against_severity(summary: pd.DataFrame) -> Drawing | None:
+    suites: dict[str, list[dict]] = {}
+    for line in records(summary):
+        if line["severity"] is not None:
+            name = "estimated ceiling" if line["ceiling"] else line["label"]
+            suites.setdefault(line["suite"].partition(":")[0], []).append(line | {"series": name})
+    frames = {name: pd.DataFrame(lines) for name, lines in suites.items()}
+    frames = {name: frame for name, frame in frames.items() if frame["severity"].nunique() > 1}
+    if not frames:
+        return None
+    sheet = Sheet([name for frame in frames.values() for name in frame["series"]], len(frames))
+    for axes, (suite, frame) in zip(sheet.axes, frames.items(), strict=True):
+        for name, lines in frame.sort_values("images").groupby("series", sort=False):
+            lines = lines.drop_duplicates("severity", keep="last").sort_values("severity")
+            style = (
+                {"color": "black", "linestyle": "--", "zorder": 3} if lines["ceiling"].any() else {}
+            )
+            sheet.plot(axes, str(name), lines["severity"], 100 * lines["accuracy"], **style)
+        axes.set(title=suite, xlabel="Severity", ylabel="Accuracy (%)")
+    return sheet.finish("accuracy-against-severity", "Accuracy against severity.")
+
+
+def hidden_objects(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
+    """The objects whose place one method is least sure of: the reference sampler, if it was run."""
+    inferring = [
+        row for row in rows if "particles" in row.questions and row.record["severity"] is not None
+    ]
+    if not inferring:
+        return None
+    row, found = max(inferring, key=lambda row: (row.record["ceiling"], row.correct.mean())), []
+    stored = row.questions.dropna(subset="particles")
+    for image, cell in zip(stored["image"], stored["particles"], strict=True):
+        particles = unpack(cell)
+        weights, centres = (
+            particles[:, 0] / particles[:, 0].sum(),
+            particles[:, 1:].reshape(len(particles), -1, 2),
+        )
+        spread = np.sqrt(
+            np.average(np.square(centres - np.average(centres, 0, weights)).sum(2), 0, weights)
+        )
+        found.append((spread.max(), image, spread.argmax(), weights, centres[:, spread.argmax()]))
+    found = [
+        item
+        for item in sorted(found, key=lambda item: -item[0])[:SHOWN_OBJECTS]
+        if item[0] > LEAST_SPREAD
+    ]
+    if not found or (images := pictures.observed(row, [item[1] for item in found])) is None:
+        return None
+    figure, grid = picture_grid(1, len(found), (2.2, 2.4))
+    for axes, pixels, (_, number, object_, weights, centres) in zip(
+        grid[0], images, found, strict=True
+    ):
+        color = row.record["colors"][object_]
+        axes.imshow(pixels, interpolation="nearest", alpha=0.75)
+        axes.scatter(
+            *centres.T, s=8 + 400 * weights, color=color, edgecolors="black", linewidths=0.4
+        )
+        axes.set_title(f"{color} in image {number}")
+    return Drawing(
+        "posterior", f"Where {row.label} thinks that a hidden object's centre is.", figure
+    )

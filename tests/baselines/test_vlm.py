@@ -1,0 +1,98 @@
+"""The plumbing of `vlm`, on a tiny model with random weights that is built here."""
+
+import numpy as np
+import pytest
+import torch
+
+from sortofclevr.baselines.vlm import Vlm
+from sortofclevr.datasets.suites import Standard
+from sortofclevr.harness import MethodsFailed, predictions, run
+
+transformers = pytest.importorskip("transformers")
+TEMPLATE = (
+    "{% for part in messages[0].content %}{{ '<image>' if part.type == 'image' else part.text }}"
+    "{% endfor %} Reply"
+)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    letters = {chr(n): n - 32 for n in range(32, 127)} | {"<image>": 95}  # answers take many tokens
+    letter_level = Tokenizer(models.WordLevel(letters, unk_token="?"))
+    letter_level.pre_tokenizer = pre_tokenizers.Split("", "isolated")
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=letter_level, extra_special_tokens={"image_token": "<image>"}
+    )
+    pixels = transformers.CLIPImageProcessor(size={"shortest_edge": 16}, crop_size=16)
+    processor = transformers.LlavaProcessor(
+        pixels,
+        tokenizer,
+        patch_size=8,
+        chat_template=TEMPLATE,
+        vision_feature_select_strategy="default",
+        num_additional_image_tokens=1,
+    )
+    sizes = {
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+    }
+    config = transformers.LlavaConfig(
+        vision_config=transformers.CLIPVisionConfig(image_size=16, patch_size=8, **sizes),
+        text_config=transformers.LlamaConfig(vocab_size=96, initializer_range=0.3, **sizes),
+        image_token_index=95,
+    )
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("model")
+    transformers.LlavaForConditionalGeneration(config).save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return folder
+
+
+def test_open_answers_keep_their_raw_text(model):
+    row = run("vlm", params={"model": model, "max_tokens": 3}, limit=1).iloc[0]
+    assert row.questions == 20 and predictions().text.str.len().max() == 3
+
+
+def test_withholding_the_image_makes_answers_blind_to_it(model):
+    run("vlm", params={"model": model, "scoring": "choice", "image": [True, False]}, limit=3)
+    spread = (
+        predictions().groupby(["label", "question"], observed=True).p_1.std().groupby("label").max()
+    )
+    assert spread.iloc[0] == 0 < spread.iloc[1]
+
+
+@torch.no_grad()
+def test_a_choice_is_scored_by_the_whole_answers_likelihood(model):
+    method = Vlm(model=model, image=False)
+    method.task, method.device = Standard().task, torch.device("cpu")
+    method.prepare()
+    prompt = method._prompt("Why?", None)
+
+    def likelihood(text):
+        reply = torch.tensor([[ord(letter) - 32 for letter in text]])
+        ids = torch.cat([prompt["input_ids"], reply], dim=1)
+        return (
+            method.network(input_ids=ids)
+            .logits[0, -len(text) - 1 : -1]
+            .softmax(-1)
+            .gather(1, reply.T)
+            .prod()
+            .item()
+        )
+
+    expected = np.array(
+        [
+            sum(map(likelihood, {a, a.title(), f" {a}", f" {a.title()}"}))
+            for a in method.task.answers
+        ]
+    )
+    assert method._choose(prompt).numpy() == pytest.approx(expected / expected.sum(), rel=1e-3)
+
+
+def test_a_folder_that_holds_no_model_is_named(tmp_path):
+    with pytest.raises(MethodsFailed, match="Cannot load"):
+        run("vlm", params={"model": tmp_path}, limit=1)

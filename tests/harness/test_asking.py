@@ -1,0 +1,102 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sortofclevr.datasets.suites import Standard
+from sortofclevr.harness import ask
+
+SUITE = Standard(split="validation", images=8)
+PIXELS, OBJECTS = SUITE.pictures(slice(None)).numpy(), SUITE.task.world.describe(SUITE.scenes)
+LEFT = "Is the red object on the left?"
+
+
+def transparent(image):
+    pixels = np.array(image.convert("RGBA"))
+    pixels[(pixels == 255).all(-1)] = 0
+    return Image.fromarray(pixels)
+
+
+SAVED = {
+    "plain.png": lambda image: image,
+    "alpha.png": transparent,
+    "palette.png": lambda image: image.quantize(8),
+    "blocks.png": lambda image: image.resize((512, 512), Image.Resampling.NEAREST),
+    "smooth.png": lambda image: image.resize((300, 300), Image.Resampling.BICUBIC),
+    "small.JPG": lambda image: image,
+    "large.jpeg": lambda image: image.resize((600, 600), Image.Resampling.BILINEAR),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_images_are_read_as_people_save_them(name):
+    for n, pixels in enumerate(PIXELS):
+        SAVED[name](Image.fromarray(pixels)).save(name)
+        questions = SUITE.questions.about(slice(n, n + 1))
+        table = ask(name, *questions.texts)
+        assert table.objects[0] == OBJECTS[n]
+        assert table.answer.tolist() == [SUITE.task.answers[a] for a in questions.answers]
+
+
+def test_each_question_is_answered_or_declined_in_order(harness):
+    Image.fromarray(PIXELS[0]).save("scene.png")
+    questions = [
+        "is the GREY object on the left",
+        "Is the gray object on the right?",
+        "Is the purple object at the top?",
+        "Will it rain?",
+    ]
+    outcome = harness("ask", "scene.png", *questions, "--picture", "seen.png", "--format", "json")
+    left, right, purple, rain = outcome.rows
+    assert outcome.code == 0 and [row["question"] for row in outcome.rows] == questions
+    assert [left["answer"], right["answer"]] == ["yes", "no"][
+        :: 1 if OBJECTS[0][4]["x"] < 37.5 else -1
+    ]
+    assert (left["probability"], right["program"]) == (1, "is_right(find(gray))")
+    assert purple["answer"] is rain["answer"] is None and "purple" in purple["reason"]
+    assert Image.open("seen.png").size == (604, 300)
+
+
+def test_a_network_answers_only_what_it_was_taught():
+    Image.fromarray(PIXELS[0]).save("scene.png")
+    table = ask("scene.png", LEFT, "Is the red object on the right?", method="relation-network")
+    assert table.answer[0] == ask("scene.png", LEFT).answer[0] and table.answer.isna()[1]
+
+
+def recoloured(old, new):
+    return np.where((PIXELS[0] == old).all(-1, keepdims=True), new, PIXELS[0])
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        np.random.RandomState(0).randint(256, size=(9, 12, 3)).repeat(30, 0).repeat(30, 1),
+        np.full((75, 75, 3), 255),
+        recoloured((128, 128, 128), 255),
+        recoloured((0, 0, 255), (128, 0, 128)),
+        PIXELS[0][..., ::-1],
+    ],
+    ids=["photograph", "blank", "an object missing", "a purple object", "BGR"],
+)
+@pytest.mark.parametrize("method", ["bayesian", "cnn-lstm"])
+def test_an_image_that_no_scene_explains_is_declined(pixels, method):
+    Image.fromarray(pixels.astype(np.uint8)).save("other.png")
+    table = ask("other.png", LEFT, method=method)
+    assert table.answer.isna().all() and "no scene" in table.reason[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.png"], "Cannot read the image"),
+        (["text.png"], "Cannot read the image"),
+        (["scene.png", "--method", "bayesian-true-scene"], "oracle"),
+        (["scene.png", "--picture", "scene.png"], "other than the image"),
+    ],
+)
+def test_bad_input(harness, arguments, message):
+    Image.fromarray(PIXELS[0]).save("scene.png")
+    Path("text.png").write_text("not an image")
+    outcome = harness("ask", *arguments, LEFT)
+    assert outcome.code == 2 and message in outcome.err

@@ -1,0 +1,86 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sortofclevr.datasets.suites import Standard
+from sortofclevr.harness import InputError, export, predictions, report, run, score
+
+METHODS = ["relation-network", "bayesian", "bayesian-true-scene", "question-prior"]
+
+
+@pytest.fixture
+def own():
+    """A user's own data: 40×24 pictures, light or dark, with their own words and ids."""
+    for split, count in (("train", 40), ("Test", 10)):
+        folder = Path("own", split)
+        folder.mkdir(parents=True)
+        lines = ["File_Name;Question;Answer;Question ID"]
+        for n in range(count):
+            Image.new("RGB", (40, 24), (250 * (n % 2), n, 200 * (n % 2))).save(folder / f"{n}.jpg")
+            lines.append(f"{n}.jpg;How bright is it?;{['Dark.', 'light'][n % 2]};q{n}")
+        (folder / "metadata.csv").write_text("\n".join(lines))
+    return "own"
+
+
+def test_export_then_import_gives_the_same_scores():
+    table = run(*METHODS, suite=["standard:images=30", export("standard:images=30", "out")])
+    columns = ["accuracy", "relational", "non_relational", "nll"]
+    assert table[columns][:4].to_numpy().tolist() == table[columns][4:].to_numpy().tolist()
+
+
+def test_hugging_faces_loader_opens_an_export(tmp_path):
+    datasets = pytest.importorskip("datasets", minversion="3.4")
+    export("standard:images=3", "out", train=2, latents=True)
+    loaded = datasets.load_dataset("imagefolder", data_dir="out", cache_dir=str(tmp_path / "cache"))
+    assert {name: len(split) for name, split in loaded.items()} == {"train": 40, "test": 60}
+    row = loaded["test"][45]
+    assert np.array_equal(row["image"], Standard().pictures(slice(2, 3))[0])
+    assert row["question"] == Standard().questions.texts[45] and len(row["objects"]) == 6
+
+
+def test_an_export_without_answers_holds_none_and_overwrites_nothing():
+    export("standard:images=2", "out", answers=False)
+    line = json.loads(Path("out/test/metadata.jsonl").read_text().splitlines()[0])
+    assert not line.keys() & {"answer", "program", "objects"}
+    with pytest.raises(InputError, match="already holds files"):
+        export("standard:images=2", "out")
+
+
+def test_a_network_learns_a_users_own_data_and_others_say_why_not(own, harness):
+    row = run("cnn-lstm", suite=own, params={"examples": 15_360}).iloc[0]
+    assert (row.accuracy, row.questions) == (1, 10) and set(predictions().truth) == {
+        "dark",
+        "light",
+    }
+    assert "data:image/png" in report().read_text(encoding="utf-8")
+    for method in ("bayesian", "bayesian-true-scene", "pixel-rules"):
+        refused = harness("run", method, "--suite", own)
+        assert refused.code == 2 and "needs the simulator" in refused.err
+
+
+def test_predictions_use_the_folders_own_ids(own):
+    Path("said.csv").write_text(
+        "question_id,answer\n" + "".join(f"q{n},It is dark.\n" for n in range(10))
+    )
+    assert score("said.csv", suite=own).accuracy[0] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("absent.png;Why?;no;x", "absent.png"),
+        ("../train/0.jpg;Why?;no;x", "outside the folder"),
+        ("0.jpg;Why?;no;q1", "q1 is used more than once"),
+        ("0.jpg;;no;x", "line 12"),
+        ("big.png;Why?;no;x", "one size"),
+    ],
+)
+def test_a_faulty_folder_is_refused(own, line, message):
+    Image.new("RGB", (9, 9)).save("own/Test/big.png")
+    with Path("own/Test/metadata.csv").open("a") as file:
+        file.write(f"\n{line}")
+    with pytest.raises(InputError, match=message):
+        run("prior", suite=own)

@@ -1,4 +1,4 @@
-"""Xiong, Merity and Socher, "Dynamic Memory Networks for Visual and Textual Question Answering" (2016).
+"""Xiong et al., "Dynamic Memory Networks for Visual and Textual Question Answering" (2016).
 
 A bidirectional GRU fuses the cells, in snake order, into facts; each episode attends to them and
 updates a memory. Departures: the paper's soft attention instead of its attention GRU; a fact meets

@@ -10,12 +10,12 @@ from ..harness.networks import Network
 from ..harness.vocabulary import Vocabulary
 from .encoders import CellEncoder, Explained, QuestionEncoder, attending, mlp
 
-WIDTH, HEADS = 80, 4
+WIDTH, HEADS = 64, 4
 
 
 def feed_forward() -> nn.Module:
     return nn.Sequential(
-        nn.LayerNorm(WIDTH), mlp(WIDTH, 2 * WIDTH, activation=nn.GELU), nn.Linear(2 * WIDTH, WIDTH)
+        nn.LayerNorm(WIDTH), mlp(WIDTH, 3 * WIDTH, activation=nn.GELU), nn.Linear(3 * WIDTH, WIDTH)
     )
 
 
@@ -40,7 +40,7 @@ class Layer(nn.Module):
 
 
 class EncoderDecoder(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, encode: int = 4, decode: int = 3) -> None:
+    def __init__(self, vocabulary: Vocabulary, encode: int = 3, decode: int = 3) -> None:
         super().__init__()
         cells, self.question = CellEncoder(sharp=True), QuestionEncoder(vocabulary, WIDTH)
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH))

@@ -6,11 +6,12 @@ it does not know, or a construction that could mean something else, makes it dec
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..datasets.families import BINARY, MIRRORED, UNARY
 from ..datasets.programs import Program, call
 from ..datasets.questions import Grammar, tokenize
-from .lexicon import CLASSES, CONTRASTS, HARMLESS, IDIOMS
+from .lexicon import CLASSES, HARMLESS, IDIOMS, PHRASES, either
 
 MAX_CHARACTERS = 500
 _CLASS_OF = {word: name for name, words in CLASSES.items() for word in words.split()}
@@ -24,12 +25,51 @@ _CUES = {
     "FAR": "furthest",
     "COUNT": "count",
 }
-_SIDE = "(?:LEFT|RIGHT|TOP|BOTTOM)"
-_ASKS_SHAPE = (
-    r"EITHER|shaped|(?:what|which)(?: \w+){0,3} SHAPE|SHAPE (?:of|for)|(?:s|its) SHAPE|KIND of OBJECT"
-    r"|^(?:NAMED(?: OBJECT)? SHAPE|SHAPE(?: ,)? NAMED(?: OBJECT)?)|NAMED(?: OBJECT)? , SHAPE|what is NAMED OBJECT(?: ,)?$"
+_SIDE = either("LEFT", "RIGHT", "TOP", "BOTTOM")
+_YES_OR_NO = "^(?:is|does|are)(?!.*EITHER)"
+
+
+class _Rule(NamedTuple):
+    needs: str
+    forbids: str  # what would make it a different question
+
+
+_SHAPE = _Rule(
+    either(
+        r"EITHER|shaped|(?:what|which)(?: \w+){0,3} SHAPE|SHAPE (?:of|for)|(?:s|its) SHAPE",
+        "^NAMED(?: OBJECT)? SHAPE|^SHAPE(?: ,)? NAMED|NAMED(?: OBJECT)? , SHAPE",
+        "KIND of OBJECT|what (?:is|s) NAMED OBJECT ,$",
+    ),
+    f"{_YES_OR_NO}|SAME|OTHER|MIDDLE|side|half|away|distance|around|like NAMED|all|every|each",
 )
-_ASKS_SAME = r"(?:SAME|s|its|that|this|whose|whichever|whatever|which)(?: \w+)? (?:SHAPE|KIND)|(?:SHAPE|KIND) (?:of|as|that|with|SAME)|shaped|(?:SHAPE.*SAME)|SAME.*SHAPE|with NAMED OBJECT SHAPE"
+_HALF = _Rule(
+    _SIDE,
+    either(
+        f"{_SIDE}(?: hand| side| half| part)*(?: of| than| from)? (?:all |any |every )?"
+        "(?:NAMED|OBJECT|SHAPE|OTHER|it|them)",  # beside an object, not in a half of the image
+        "(?:what|which) (?:OBJECT|SHAPE|KIND)|^(?:what|which|how)",
+        "EITHER|SAME|OTHER|NEIGHBOUR|or|only|all|every|both",
+    ),
+)
+_EXTREME = _Rule(
+    "EITHER|SHAPE|shaped|KIND of OBJECT",
+    either(
+        f"{_YES_OR_NO}|SAME|where|what (?:is|s) (?:its )?(?:distance|area|position|location)",
+        r"(?:NEAR|FAR)(?: \w+)? (?:to|from) (?:IMAGE|MIDDLE|side|line|each|you|me)(?! of NAMED)",
+    ),
+)
+_COUNT = _Rule(
+    either(
+        r"(?:SAME|s|its|that|this|whose|whichever|whatever|which|what)(?: \w+)? (?:SHAPE|KIND)",
+        "(?:SHAPE|KIND) (?:of|as|that|with|NAMED)|shaped|SHAPE.*SAME|SAME.*SHAPE",
+        "(?:with|have|of) NAMED OBJECT SHAPE",
+    ),
+    either(
+        "^(?!.*ITSELF).*OTHER",  # the others alone are one fewer
+        "^(?:is|are)|side|half|MIDDLE|NEIGHBOUR|COUNT(?: of)? NAMED OBJECT (?:are|is|,)",
+    ),
+)
+_RULES = {"shape": _SHAPE, "closest": _EXTREME, "furthest": _EXTREME, "count": _COUNT}
 
 
 class Declined(Exception):
@@ -69,19 +109,7 @@ def _classify(text: str, colors: Sequence[str]) -> tuple[str, str]:
     words = _rewrite(" , ".join(filter(None, clauses)) + " ,", IDIOMS).split()
     named = {word for word in words if word in colors}
     classes = " ".join("NAMED" if word in named else _CLASS_OF.get(word, word) for word in words)
-    classes = _rewrite(
-        classes,
-        (
-            *CONTRASTS,
-            (
-                r"(?:SQUARE|CIRCLE)(?: shaped| OBJECT| SHAPE)? (?:, )?(?:or|vs|versus) (?:\w+ ){0,3}?(?:SQUARE|CIRCLE)",
-                "EITHER",
-            ),
-            (r"HUE (?:is )?NAMED|NAMED (?:in )?HUE|NAMED colou?red", "NAMED"),
-            (r"NAMED (?:SQUARE|CIRCLE|SHAPE|spot)(?= \S+ \S| \w)", "NAMED OBJECT"),
-            (r"OBJECT out", "determine"),  # "figure out"
-        ),
-    )
+    classes = _rewrite(classes, PHRASES)
     if strange := [word for word in classes.split() if not word.isupper() and word not in HARMLESS]:
         raise Declined(f"it does not know the word {strange[0]!r}")
     if len(named) != 1:
@@ -104,31 +132,7 @@ def _family(classes: str) -> str:
         raise Declined(
             "it can say which shape an object has, but not test for a shape or name a colour"
         )
-    needed, forbidden = _RULES.get(family, _RULES["side"])
+    needed, forbidden = _RULES.get(family, _HALF)
     if not _has(needed, classes) or _has(forbidden, classes):
         raise Declined("it is not one of the questions that it can answer")
     return family
-
-
-_EXTREME = (
-    r"EITHER|SHAPE|shaped|KIND of OBJECT",
-    r"SAME|where|what (?:is|s) (?:its )?(?:distance|area|position|location)|(?:NEAR|FAR)(?: \w+)? (?:to|from) (?:IMAGE|MIDDLE|side|line|each|you|me|us)(?! of NAMED)|^is(?!.*EITHER)",
-)
-# For each family: what a question must have, and what would make it a different question.
-_RULES = {
-    "shape": (
-        _ASKS_SHAPE,
-        r"SAME|OTHER|MIDDLE|side|half|away|distance|around|^(?:is|does|are)(?!.*EITHER)|like NAMED|all|every|each",
-    ),
-    "side": (
-        _SIDE,
-        rf"{_SIDE}(?: hand| side| half| part)*(?: of| than| from)? (?:all |any |every )?(?:NAMED|OBJECT|SHAPE|OTHER|it|them)"
-        r"|EITHER|SAME|OTHER|NEIGHBOUR|(?:what|which) (?:OBJECT|SHAPE|KIND)|^(?:what|which|how)|or|only|all|every|both",
-    ),
-    "closest": _EXTREME,
-    "furthest": _EXTREME,
-    "count": (
-        _ASKS_SAME,
-        r"^(?!.*ITSELF).*OTHER|^(?:is|are)|side|half|MIDDLE|NEIGHBOUR|COUNT(?: of)? NAMED OBJECT (?:are|is|,)",
-    ),
-}

@@ -44,10 +44,11 @@ class ExactLikelihood:
     def sweep(
         self, images: Tensor, placements: Tensor, keys: Tensor, alone: bool = False
     ) -> Tensor:
-        """Redraw each object of [images, chains, objects] placements once, by [images, chains] keys.
+        """Redraw each object of [images, chains, objects] placements, by [images, chains] keys.
 
-        `alone` ignores the other objects. That is no Gibbs step, but a way to start: from the
-        prior, two objects can settle on each other's places, and then neither can leave.
+        `alone` sends each object to where its own colour is thickest, ignoring all else. That is no
+        Gibbs step, but a way to start: from the prior, an object can settle on another's place,
+        which is at least not white, and keep its owner out for good.
         """
         seen, moved = color_numbers(images, self.world), placements.flatten(0, 1).clone()
         image_of = torch.arange(len(images), device=keys.device).repeat_interleave(keys.shape[1])
@@ -56,7 +57,8 @@ class ExactLikelihood:
             observed = seen[rows]
             for i in range(chains.shape[1]):
                 others = [] if alone else [n for n in range(chains.shape[1]) if n != i]
-                weights = self._weights(i, others, chains, observed)
+                visible = observed.masked_fill(observed != i, -2) if alone else observed
+                weights = self._weights(i, others, chains, visible)
                 self._redraw(i, chains, weights, streams.fold(own, i))
         return moved.view(placements.shape)
 
@@ -82,23 +84,21 @@ class ExactLikelihood:
         """
         world, log_rows = self.world, weights.sum(-1).double().log()
         waiting = log_rows.isfinite().any(1).nonzero()[:, 0]
-        for attempt in range(_TRIES):
-            if not len(waiting):
-                return
-            u_row, u_x, u_keep = streams.uniform(
-                streams.split(streams.fold(keys[waiting], attempt), 3)
-            ).T.contiguous()
-            row = inverse_cdf(log_rows[waiting], u_row[:, None])[:, 0]
-            x = inverse_cdf(weights[waiting, row].double().log(), u_x[:, None])[:, 0]
-            tried = placements[waiting]
-            tried[:, i] = row * world.side + x
-            later = (log_priors(world, tried) - _greatest_log_priors(world, keys.device))[
-                :, i + 1 :
-            ].sum(1)
+        bound, made = _greatest_log_priors(world, keys.device), 0
+        while len(waiting) and made < _TRIES:
+            # As chains finish, the rest make more tries at once. The first success counts.
+            tries = min(32, max(1, CHAINS_AT_ONCE // 2 // len(waiting)))
+            own = streams.fold(keys[waiting, None], made + torch.arange(tries, device=keys.device))
+            u_row, u_x, u_keep = (streams.uniform(streams.fold(own, n)) for n in range(3))
+            row = inverse_cdf(log_rows[waiting], u_row)
+            x = inverse_cdf(weights[waiting[:, None], row].double().log(), u_x[..., None])[..., 0]
+            tried = placements[waiting, None].repeat(1, tries, 1)
+            tried[..., i] = row * world.side + x
+            later = (log_priors(world, tried.flatten(0, 1)) - bound)[:, i + 1 :].sum(1).view_as(row)
             # A chain that starts with two other objects too close has no prior to respect yet.
-            keep = (u_keep.log() < later) | ~later.isfinite()
-            placements[waiting[keep]] = tried[keep]
-            waiting = waiting[~keep]
+            kept, first = ((u_keep.log() < later) | ~later.isfinite()).max(1)
+            placements[waiting[kept]] = tried[kept, first[kept]]
+            waiting, made = waiting[~kept], made + tries
 
 
 def _on_top(world: World, placements: Tensor, objects: Iterable[int]) -> Tensor:

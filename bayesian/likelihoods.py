@@ -69,7 +69,7 @@ class FeatureKernel:
 
 
 def blurred(images: Tensor) -> tuple[Tensor, Tensor]:
-    """Under a blur, an object that is nearly in place overlaps the true one, and so scores higher."""
+    """Under a blur, an object that is nearly in place overlaps the true one, and scores higher."""
     pixels = torch.arange(images.shape[1], device=images.device)
     weights = (-((pixels[2::5, None] - pixels) / BLUR).square() / 2).softmax(1)
     features = (weights @ ink(images) @ weights.T).flatten(1)

@@ -59,7 +59,7 @@ class SceneModel(pyprob.Model):
         world = self.world
 
         def choose(color: str, prior: Placement) -> Tensor:
-            # After an impossible choice no cell may be free; the trace's weight is then zero already.
+            # After an impossible choice no cell may be free; the weight is then zero already.
             free, values = prior.free[0].view(world.axes[1:]), []
             table = free.expand(world.axes).float()
             for axis in AXES:

@@ -1,6 +1,5 @@
 """The reference sampler. It learns nothing, so its score estimates the best that can be had."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import torch
@@ -21,26 +20,21 @@ class BayesianGibbs(InferredPrograms):
     slow = ceiling = True
 
     chains: Annotated[int, Interval(ge=2, le=256)] = 4
-    burn_in: Annotated[int, Interval(ge=0, le=10_000)] = 8  # sweeps that are thrown away
+    burn_in: Annotated[int, Interval(ge=0, le=10_000)] = 6  # sweeps that are thrown away
     sweeps: Annotated[int, Interval(ge=4, le=10_000)] = 40  # that are kept, in each chain
 
     def images_per_batch(self) -> int:
         return max(1, min(CHAINS_AT_ONCE // self.chains, 200_000 // (self.chains * self.sweeps)))
 
     def sample(self, batch: Batch, start: Tensor | None = None) -> Tensor:
-        """[images, chains, sweeps, objects] placements, from [images, chains, objects] or scratch."""
+        """[images, chains, sweeps, objects] placements, from a `start` or from scratch."""
         likelihood, keys = ExactLikelihood.of(self.task), streams.split(batch.seeds, self.chains)
         if start is None:
             start = PriorProposal(self.task.world).sample(keys)
             start = likelihood.sweep(batch.images, start, streams.fold(keys, "start"), alone=True)
         states = [start]
         for n in range(self.burn_in + self.sweeps):
-            kernel, cooled = likelihood, n / (0.75 * self.burn_in or 1)
-            if n < self.burn_in and cooled < 1:  # so that a faint object gives way to a clear one
-                kernel = replace(
-                    likelihood, evidence=min(likelihood.evidence, 1) * 3 ** (cooled - 1)
-                )
-            states.append(kernel.sweep(batch.images, states[-1], streams.fold(keys, n)))
+            states.append(likelihood.sweep(batch.images, states[-1], streams.fold(keys, n)))
         return torch.stack(states[-self.sweeps :], dim=2)
 
     def answer(self, batch: Batch) -> Prediction:
@@ -80,7 +74,7 @@ class BayesianGibbs(InferredPrograms):
 
 
 def split_r_hat(values: Tensor) -> Tensor:
-    """Gelman and Rubin's statistic for [images, chains, draws], each chain cut in two. At most 10."""
+    """Gelman and Rubin's statistic for [images, chains, draws], on half-chains. At most 10."""
     draws = values.shape[-1] // 2
     halves = torch.cat([values[..., :draws], values[..., -draws:]], dim=1)
     within, between = halves.var(-1).mean(-1), halves.mean(-1).var(-1)

@@ -21,7 +21,7 @@ _EDGES = ".,;:!?\"'`*()[]\u201c\u201d\u2018"
 
 
 def normalise(text: str) -> str:
-    """In lower case, without articles or punctuation, with numerals, and one word for each thing."""
+    """Lower case, no articles or punctuation, numerals, and one word for each thing."""
     words = [word.strip(_EDGES) for word in _plain(text).split()]
     words = [re.sub(r"^(\d+)\.0+$", r"\1", _SAME.get(word, word)) for word in words if word]
     return " ".join(word for word in words if word not in _ARTICLES) or " ".join(words)

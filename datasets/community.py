@@ -138,9 +138,7 @@ def _expand(compact: Compact, task: Task, path: Path) -> tuple[Task, dict[SplitN
         image_of, family, first, second, label = compact[f"{name}.questions"].T.contiguous()
         program = programs[family, first, second]
         if (program < 0).any() or (label < 0).any() or (label > 9).any():
-            raise InputError(
-                f"Refusing {path}: its {name} split has questions or answers that Sort-of-CLEVR has not."
-            )
+            raise InputError(f"Refusing {path}: its {name} split has unknown questions or answers.")
         # The draws that word `standard`, so that its export comes back word for word.
         asked = word_questions(task.grammar, Standard().key("questions"), image_of, program)
         content = compact.get(f"{name}.images")

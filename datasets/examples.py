@@ -110,6 +110,6 @@ def draw_questions(
 def word_questions(
     grammar: Grammar, stream: int, places: Tensor, programs: Tensor
 ) -> list[Question]:
-    """A wording for each program, fixed by the place in the stream of the image that it is about."""
+    """A wording for each program, fixed by its image's place in the stream."""
     keys = streams.fold(streams.fold(streams.fold(stream, places), "wording"), programs)
     return [grammar.questions[index] for index in grammar.word(programs, keys).tolist()]

@@ -91,7 +91,7 @@ TERNARY = (
         lambda a, b: call("exists", call("near_line", a, b)),
         (
             "Is any other object within 12 pixels of the line through the {0} and {1} objects?",
-            "Does the line through the {1} and {0} objects pass within 12 pixels of another centre?",
+            "Does the line through the {1} and {0} objects pass within 12 pixels of a third?",
         ),
     ),
     Family(
@@ -113,8 +113,10 @@ COMMUNITY_TERNARY = (
         "ternary",
         lambda a, b: call("exists", call("vertically_near_line", a, b)),
         (
-            "Is any other object within 12 pixels above or below the line through the {0} and {1} objects?",
-            "Does the line through the {1} and {0} objects pass vertically within 12 pixels of another centre?",
+            "Is any other object within 12 pixels above or below the line through the "
+            "{0} and {1} objects?",
+            "Does the line through the {1} and {0} objects pass vertically within "
+            "12 pixels of a third?",
         ),
     ),
     Family(

@@ -126,7 +126,7 @@ def _questions(
     for n in order:
         values = rows[n].values
         text, kind = values["question"] or "", (values.get("kind") or "").lower().replace("-", "_")
-        kind = next((known for known in KINDS if known == kind), "other")
+        kind = KINDS[KINDS.index(kind)] if kind in KINDS else "other"
         asked.append(
             (grammar and grammar.parse(text))
             or Question(text, None, values.get("family") or "all", (), kind)

@@ -25,7 +25,7 @@ from .training import SimulatedStream, TrainingStream
 
 @dataclass(frozen=True, kw_only=True)
 class Degraded(Standard):
-    """The scenes and questions of `standard`, seen through noise. Everything trains on the noise."""
+    """The scenes and questions of `standard`, seen through noise, as in training."""
 
     severity: float
 

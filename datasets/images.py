@@ -30,7 +30,7 @@ def read_image(path: Path, size: tuple[int, int] | None = None) -> Tensor:
         ) from None
     image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     if size is not None:
-        image = image.resize(size[::-1], Image.Resampling.BOX)
+        image = image.resize((size[1], size[0]), Image.Resampling.BOX)
     return torch.from_numpy(np.array(image))
 
 

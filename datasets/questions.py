@@ -20,7 +20,7 @@ _SPELLINGS = {"grey": "gray"}
 def tokenize(text: str) -> tuple[str, ...]:
     """A text's words: in lower case, without punctuation, and in one spelling."""
     words = re.findall(r"\w+", re.sub(r"(?<=what)['\u2019]s\b", " is", text.lower()))
-    return tuple(_SPELLINGS.get(word, word) for word in words)
+    return tuple(_SPELLINGS.get(word) or word for word in words)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ class Grammar:
     @cached_property
     def kinds(self) -> dict[Kind, Tensor]:
         """For each kind of question that there is: [programs] bool."""
-        kinds: list[Kind] = list({q.program: q.kind for q in self.questions}.values())
+        of_program: dict[Program, Kind] = {q.program: q.kind for q in self.questions}
+        kinds = of_program.values()
         return {kind: torch.tensor([k == kind for k in kinds]) for kind in dict.fromkeys(kinds)}
 
     @cached_property

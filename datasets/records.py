@@ -87,7 +87,7 @@ def _rows(lines: Sequence[str], start: int, separator: str, path: Path) -> Itera
             place = f"line {start + reader.line_num}"
             if any(cell.strip() for cell in row[len(header) :]):
                 raise InputError(
-                    f"{path}, {place}: more cells than the header has. Quote text that holds {separator!r}."
+                    f"{path}, {place}: too many cells. Quote text that holds {separator!r}."
                 )
             if any(cell.strip() for cell in row) and row != header:
                 yield _record(

@@ -6,7 +6,7 @@ from sortofclevr.harness import Method, Scenes
 
 
 class CountPixels(Method):
-    """Finds each object by its colour: the mean of its pixels is its centre, their count its shape."""
+    """The mean of an object's pixels is its centre, and their count tells its shape."""
 
     threshold: int = 90  # a whole circle has 81 pixels, and a whole square 121
 

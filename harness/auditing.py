@@ -34,7 +34,9 @@ def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
         raise InputError("audit takes a community pickle or a folder, not a built-in suite.")
     require_writable(store.folder)
     folder, lines = store.folder / "audit" / file_name(Path(suite.path).name), []
-    prints = {name: _fingerprints(split) for name, split in suite.splits.items()}
+    prints: dict[SplitName, list[bytes]] = {
+        name: _fingerprints(split) for name, split in suite.splits.items()
+    }
     for name, split in suite.splits.items():
         questions = _questions(split, suite.task)
         lines += _balance(name, questions)

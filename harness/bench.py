@@ -1,4 +1,4 @@
-"""`bench`: time renderers, particle counts and methods. Nothing here is ever served from a store."""
+"""`bench`: time renderers, particle counts and methods. No timing comes from a store."""
 
 import getpass
 import itertools

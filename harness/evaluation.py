@@ -41,7 +41,7 @@ def evaluate(
 
 
 def grade(suite: Suite, images: int, said: pd.DataFrame) -> pd.DataFrame:
-    """What was said about each question, beside the truth. Where that is a tie, `truth` is empty."""
+    """What was said about each question, beside the truth. For a tie, `truth` is empty."""
     questions, words = (
         suite.questions.about(slice(0, images)),
         np.array([*suite.task.answers, None], object),
@@ -59,8 +59,10 @@ def grade(suite: Suite, images: int, said: pd.DataFrame) -> pd.DataFrame:
         "truth": words[questions.answers.numpy()],
     }
     if suite.scenes is not None and suite.task.known_grammar is not None:
-        numbers = {(color,): n for n, color in enumerate(suite.task.world.colors)}
-        named = [numbers[q.colors] if q.family == "closest" else -1 for q in questions.asked]
+        colors = suite.task.world.colors
+        named = [
+            colors.index(q.colors[0]) if q.family == "closest" else -1 for q in questions.asked
+        ]
         margins = suite.scenes[:images].margins().numpy()[truth["image"], named]
         truth["margin"] = np.where(np.array(named) < 0, np.nan, margins)
     if suite.stored_answers is not None:
@@ -169,8 +171,8 @@ def _details(output: Answers | Prediction, examples: Examples, images: int) -> C
 def _from_probabilities(given: Tensor, answers: Sequence[str], count: int) -> Columns:
     if given.shape != (count, len(answers)):
         raise InputError(
-            f"answer returned shape {tuple(given.shape)}, not {(count, len(answers))}. Return a row "
-            "for each of batch.questions and a column for each of self.task.answers."
+            f"answer returned shape {tuple(given.shape)}, not {(count, len(answers))}. Return "
+            "a row for each of batch.questions and a column for each of self.task.answers."
         )
     values = given.detach().cpu().double().numpy()
     if not np.isfinite(values).all():

@@ -44,7 +44,8 @@ def export(
         raise InputError(f"{target} already holds files. Export into a new or empty folder.")
     if (latents or format == "pickle") and opened.task not in KNOWN_TASKS:
         raise InputError(
-            f"{suite} has images or questions that are not plain Sort-of-CLEVR's, so it can only be exported as a folder without latents."
+            f"{suite} has images or questions that are not plain Sort-of-CLEVR's, "
+            "so it can only be exported as a folder without latents."
         )
     if format == "pickle" and (latents or not answers):
         raise InputError("A community pickle always has answers and never latents.")

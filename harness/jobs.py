@@ -1,13 +1,14 @@
 """The two kinds of job. Each can be sent to another process, and leaves one file in the store."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from ..datasets.examples import Mix
 from ..datasets.suites import Suite
 from ..reports.results import Result
 from . import machine, parameters
@@ -203,10 +204,13 @@ def equip(
     method.prepare()
     if not isinstance(method, Fitted):
         return {}
-    teacher, mix = suite.teacher("answers"), Network().mix()
+    teacher, mix = (
+        suite.teacher("answers"),
+        Mix(Network.questions_per_image, Network.relational_share),
+    )
     stream = teacher.training(seed, device, None)
     with (stopwatch := Stopwatch(device)):
-        examples = stream.first(-(-method.examples // mix.questions), replace(mix, easy_images=0))
+        examples = stream.first(-(-method.examples // mix.questions), mix)
         vars(method)["answers"] = teacher.task.answers
         seeds = image_seeds(seed, 0, len(examples.images))
         method.fit(show(method, examples, seeds), examples.questions.answers)

@@ -85,7 +85,8 @@ def _convert(hint: Any, value: Any, label: str) -> Any:
         except ValueError:
             readings.append(value.lower())
     # Inside a tuple, since pydantic takes no config for a hint that is itself a dataclass.
-    adapter, problems = TypeAdapter(GenericAlias(tuple, hint), config=_CONFIG), []
+    wrapped: Any = GenericAlias(tuple, hint)
+    adapter, problems = TypeAdapter(wrapped, config=_CONFIG), []
     for reading in readings:
         try:
             return adapter.validate_python([reading])[0]

@@ -41,7 +41,7 @@ def predictions(*folders: str | Path) -> pd.DataFrame:
 def report(
     *folders: str | Path, baseline: str | None = None, out: str | Path | None = None
 ) -> Path:
-    """Write the report of the folders into `out` (default: `report` in the first). Returns the page."""
+    """Write the folders' report into `out` (default: `report` in the first). Returns the page."""
     paths = _paths(folders)
     target = Path(out or Path(folders[0] if folders else "runs") / "report").expanduser()
     require_writable(target)

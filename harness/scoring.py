@@ -54,7 +54,8 @@ def score(
     if any(problems):
         hint = " Use --limit for the first images, or --allow-missing to count them as wrong."
         raise InputError(
-            f"{path} was not scored: {'; '.join(filter(None, problems))}.{hint * bool(problems[-1])}"
+            f"{path} was not scored: {'; '.join(filter(None, problems))}."
+            + hint * bool(problems[-1])
         )
 
     texts, name = [said.get(id_) for id_ in wanted], name or path.stem

@@ -44,9 +44,7 @@ def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> S
         folders.read(path) if path.is_dir() else community.expand(_compact(path, store), path)
     )
     if task.known_world is None:
-        say(
-            f"Not every image in {name} is a scene of the simulator, so its labels are taken as stored."
-        )
+        say(f"Not every image in {name} is a known scene, so its labels are taken as stored.")
     return Imported(path=str(path), task=task, splits=splits, **settings)
 
 

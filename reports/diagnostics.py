@@ -27,7 +27,7 @@ def uncommon_accuracy(frame: pd.DataFrame) -> float | None:
 
 
 def consistency(frame: pd.DataFrame, colors: list[str]) -> float | None:
-    """The share of images for which some choice of shapes makes every shape and count answer true."""
+    """The share of images on which some choice of shapes fits every shape and count answer."""
     asked = frame.loc[
         frame["family"].isin(["shape", "count"]) & frame["color"].isin(colors),
         ["image", "family", "color", "answer"],

@@ -44,7 +44,6 @@ def feature_plots(row: Row, name: str) -> Drawing | None:
             init="random",
             method="exact",
             max_iter=500,
-            learning_rate=50,
             random_state=0,
         )
         points = np.asarray(tsne.fit_transform(np.hstack(values)))

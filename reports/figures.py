@@ -1,4 +1,4 @@
-"""The report's figures. Each function draws one, or gives None if the results hold nothing for it."""
+"""The report's figures. Each function draws one, or gives None if there is nothing to draw."""
 
 import io
 from collections.abc import Sequence

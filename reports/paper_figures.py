@@ -106,5 +106,8 @@ def data_efficiency(summary: pd.DataFrame) -> Drawing | None:
         log_x(axes, "Distinct training scenes")
         axes.set(title=_SERIES[key], ylabel="Accuracy (%)")
         axes.set_xticks([*sizes, unlimited], [*(f"{size:,}" for size in sizes), "unlimited"])
-    caption = "Data efficiency. A method that learns from latents is told far more about each scene than one that learns from answers."
+    caption = "Data efficiency. Latents tell a method far more about a scene than answers do."
+        "Data efficiency. A method that learns from latents is told far more about each scene "
+        "than one that learns from answers."
+    )
     return sheet.finish("data-efficiency", caption)

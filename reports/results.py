@@ -22,7 +22,7 @@ _SETUP = ("method", "contents", "source", "suite_digest", "images", "device", "t
 
 
 class Pictures(Protocol):
-    """[images, height, width, 3] uint8 RGB, or None where the row's suite is no longer to be had."""
+    """[images, height, width, 3] uint8 RGB, or None if the row's suite is gone."""
 
     def observed(self, row: "Row", images: Sequence[int]) -> np.ndarray | None: ...
 
@@ -71,7 +71,7 @@ class Row:
         ).to_numpy()
 
     def by_image(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
-        """For each image (or pair) with such questions: how many were right (over seeds), out of how many."""
+        """For each image or pair: how many such questions were right (over seeds), of how many."""
         covered = self.covered_by(measure)
         image = self.questions["image"].to_numpy()[covered] // (2 if self.record["paired"] else 1)
         asked = np.bincount(image)

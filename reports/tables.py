@@ -90,7 +90,8 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
                 else ""
             )
             notes.append(
-                f"Estimated ceiling: {percent(line['accuracy'])} {error}overall ({line['label']}, with its Monte Carlo error)."
+                f"Estimated ceiling: {percent(line['accuracy'])} {error}overall "
+                f"({line['label']}, with its Monte Carlo error)."
             )
         if share := line.get("unconverged"):
             notes.append(

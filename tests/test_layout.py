@@ -33,7 +33,8 @@ def test_methods_never_import_the_suites(root):
 
 def test_help_loads_no_heavy_library():
     program = (
-        "import sys; from sortofclevr.harness import cli; cli.app(['--help'], standalone_mode=False)\n"
+        "import sys; from sortofclevr.harness import cli\n"
+        "cli.app(['--help'], standalone_mode=False)\n"
         "print('loaded:', *sorted({'torch', 'pandas', 'numpy'} & sys.modules.keys()), end='')"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)

@@ -94,7 +94,8 @@ def test_a_file_inside_a_package_can_import_its_neighbours(write):
     write("project/words.py", "WORD = 'no'")
     write(
         "project/model.py",
-        "from .words import WORD\nclass M(Method):\n def answer(self, b): return [WORD] * len(b.questions)",
+        "from .words import WORD\nclass M(Method):\n"
+        " def answer(self, b): return [WORD] * len(b.questions)",
     )
     first = run("project/model.py:M", limit=9)
     write("project/words.py", "WORD = 'square'")

@@ -1,0 +1,69 @@
+"""Whole commands, each from a cold start."""
+
+import json
+
+import pytest
+from PIL import Image
+
+from sortofclevr.datasets.suites import Standard
+from sortofclevr.harness import export, run
+
+TABLE_1 = "relation-network cnn-lstm bayesian bayesian-true-question bayesian-true-scene"
+
+
+@pytest.fixture
+def within(command, note):
+    def timed(line, seconds, megabytes=2000, title=None):
+        took, peak, output = command(line)
+        note(f"{title or line}: {took:.2f} s, {peak:,.0f} MB")
+        assert took <= seconds and peak <= megabytes
+        return output
+
+    return timed
+
+
+def test_help(within):
+    within("--help", 0.5)
+
+
+def test_table_1(within):
+    within(f"run {TABLE_1}", 30, title="Table 1")
+
+
+def test_everything_and_then_from_the_store(within):
+    within("run --all", 240)
+    within("run --all", 3, title="run --all, stored")
+
+
+def test_compiling_from_nothing(within):
+    [row] = json.loads(within("run bayesian --retrain --format json", 30))
+    assert row["accuracy"] == 1 and row["train_examples"] <= 50_000
+
+
+@pytest.mark.parametrize("more", ["--suite standard:images=20000", "--set particles=1000"])
+def test_ten_times_the_work(command, within, more):
+    usual, _, _ = command("run bayesian")
+    within(f"run bayesian {more} --out larger", 10 * usual)
+
+
+def test_a_report_of_100_runs(within, tmp_path):
+    run("cnn-lstm", out=tmp_path / "runs")
+    run(
+        "question-prior",
+        params={"examples": list(range(2400, 2400 * 100, 2400))},
+        out=tmp_path / "runs",
+    )
+    within("report", 20, title="a report of 100 runs")
+
+
+def test_ask(command, within, tmp_path):
+    Image.fromarray(Standard().pictures(slice(0, 1))[0].numpy()).save(tmp_path / "scene.png")
+    assert "is_left" in within("ask scene.png red-on-the-left?", 4, title="ask")
+
+
+def test_a_full_size_pickle(within, tmp_path):
+    path = export("ternary:images=200", tmp_path / "data", format="pickle")
+    title = f"opening a pickle of {path.stat().st_size / 1e9:.1f} GB"
+    within(f"run pixel-rules --suite {path} --no-report", 30, 3500, title=title)
+    within(f"run pixel-rules --suite {path} --no-report", 2, title="and again")
+    path.unlink()

@@ -1,6 +1,5 @@
 """Any Hugging Face image-text-to-text model, prompted and not trained."""
 
-import copy
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -85,18 +84,14 @@ class Vlm(Method):
 
     def _choose(self, prompt: Any) -> Tensor:
         """Each answer's probability as the start of the reply, over the ways of spelling it."""
-        first = self.network(**prompt, use_cache=True)
-        after: dict[tuple[int, ...], Tensor] = {(): first.logits[0, -1].float().log_softmax(-1)}
+        after: dict[tuple[int, ...], Tensor] = {}  # the next token's log probabilities
 
         def log_probability(tokens: tuple[int, ...]) -> Tensor:
-            for n in range(1, len(tokens)):
-                if tokens[:n] not in after:
-                    ids, cache = (
-                        prompt["input_ids"].new_tensor([tokens[:n]]),
-                        copy.deepcopy(first.past_key_values),
-                    )
-                    logits = self.network(input_ids=ids, past_key_values=cache).logits
-                    after[tokens[:n]] = logits[0, -1].float().log_softmax(-1)
+            if tokens[:-1] not in after:
+                logits = self.network(**_extended(prompt, tokens[:-1])).logits[0, -len(tokens) :]
+                after.update(
+                    {tokens[:n]: row for n, row in enumerate(logits.float().log_softmax(-1))}
+                )
             return torch.stack([after[tokens[:n]][token] for n, token in enumerate(tokens)]).sum()
 
         def spellings(answer: str) -> set[tuple[int, ...]]:
@@ -107,7 +102,22 @@ class Vlm(Method):
             }
 
         totals = [
-            torch.stack([*map(log_probability, sorted(spellings(a)))]).logsumexp(0)
+            torch.stack(
+                [*map(log_probability, sorted(spellings(a), key=len, reverse=True))]
+            ).logsumexp(0)
             for a in self.task.answers
         ]
         return torch.stack(totals).softmax(0)
+
+
+def _extended(prompt: Any, tokens: tuple[int, ...]) -> dict[str, Any]:
+    """A prompt with the start of a reply after it. Other inputs for each token mark it as text."""
+    ids = prompt["input_ids"]
+    tail = ids.new_tensor([tokens])
+    tails = {"input_ids": tail, "attention_mask": torch.ones_like(tail)}
+    return {
+        name: torch.cat([value, tails.get(name, 0 * tail)], 1)
+        if value.shape == ids.shape
+        else value
+        for name, value in prompt.items()
+    }

@@ -115,7 +115,7 @@ class BayesianSvi(InferredPrograms, SampledScenes):
             1, len(world.colors), sum(world.axes), device=self.device, requires_grad=True
         )
         averages = logits.new_full((len(objective.sites),), torch.nan, dtype=torch.float64)
-        optimizer = torch.optim.Adam([logits], lr=0.1, fused=True)
+        optimizer = torch.optim.Adam([logits], lr=0.04, fused=True)
         with machine.seeded(self.device, seed):
             for _ in range(self.steps):
                 objective.backward(Factorised.from_logits(logits, world), image[None], averages)

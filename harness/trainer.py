@@ -38,7 +38,8 @@ class Trainer:
         self.validation = suite.validation(VALIDATION_IMAGES)
 
         vocabulary = Vocabulary.of(suite.training_texts(), suite.task.answers)
-        self.network = recipe.create(suite.task, vocabulary).to(device)
+        self.network = recipe.create(suite.task, vocabulary)
+        self.network.to(device)
         self.trained = Trained(self.network, vocabulary)
         self.batches = self._batches()
         with torch.no_grad():  # lazy layers learn their sizes, and kernels load, before the clock

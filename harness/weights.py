@@ -60,7 +60,8 @@ class Weights:
         vocabulary = Vocabulary(tuple(stored["words"]), tuple(stored["answers"]), stored["length"])
         network = recipe.create(task, vocabulary)
         network.load_state_dict(self.tensors)
-        return Trained(network.to(device).eval(), vocabulary)
+        network.to(device)  # not chained: some libraries' modules return None from it
+        return Trained(network.eval(), vocabulary)
 
     def _checksum(self) -> str:
         return digest([self.digest, self.record])

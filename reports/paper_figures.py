@@ -107,7 +107,4 @@ def data_efficiency(summary: pd.DataFrame) -> Drawing | None:
         axes.set(title=_SERIES[key], ylabel="Accuracy (%)")
         axes.set_xticks([*sizes, unlimited], [*(f"{size:,}" for size in sizes), "unlimited"])
     caption = "Data efficiency. Latents tell a method far more about a scene than answers do."
-        "Data efficiency. A method that learns from latents is told far more about each scene "
-        "than one that learns from answers."
-    )
     return sheet.finish("data-efficiency", caption)

@@ -6,7 +6,7 @@ import torch
 
 from sortofclevr.baselines.vlm import Vlm
 from sortofclevr.datasets.suites import Standard
-from sortofclevr.harness import MethodsFailed, predictions, run
+from sortofclevr.harness import Batch, MethodsFailed, predictions, run
 
 transformers = pytest.importorskip("transformers")
 TEMPLATE = (
@@ -52,24 +52,31 @@ def model(tmp_path_factory):
     return folder
 
 
+def prepared(model, **settings):
+    method = Vlm(model=model, **settings)
+    method.task, method.device = Standard().task, torch.device("cpu")
+    method.prepare()
+    return method
+
+
 def test_open_answers_keep_their_raw_text(model):
     row = run("vlm", params={"model": model, "max_tokens": 3}, limit=1).iloc[0]
-    assert row.questions == 20 and predictions().text.str.len().max() == 3
+    assert row.questions == 20 and predictions().text.str.split().str.len().max() == 3
 
 
+@torch.no_grad()
 def test_withholding_the_image_makes_answers_blind_to_it(model):
-    run("vlm", params={"model": model, "scoring": "choice", "image": [True, False]}, limit=3)
-    spread = (
-        predictions().groupby(["label", "question"], observed=True).p_1.std().groupby("label").max()
+    images = torch.stack([torch.full((75, 75, 3), level, dtype=torch.uint8) for level in (0, 255)])
+    batch = Batch(images, ["Why?"] * 2, torch.arange(2), torch.arange(2))
+    seeing, blind = (
+        prepared(model, scoring="choice", image=shown).answer(batch) for shown in (True, False)
     )
-    assert spread.iloc[0] == 0 < spread.iloc[1]
+    assert torch.equal(*blind) and not torch.allclose(*seeing)
 
 
 @torch.no_grad()
 def test_a_choice_is_scored_by_the_whole_answers_likelihood(model):
-    method = Vlm(model=model, image=False)
-    method.task, method.device = Standard().task, torch.device("cpu")
-    method.prepare()
+    method = prepared(model, image=False)
     prompt = method._prompt("Why?", None)
 
     def likelihood(text):

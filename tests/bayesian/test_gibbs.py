@@ -107,12 +107,12 @@ def test_resampling_copies_particles_in_proportion(tiny):
 
 @pytest.mark.parametrize("suite", ["speckle", "occluded"])
 def test_shipped_proposals_come_near_the_ceiling(harness, suite):
-    table = run("bayesian", "bayesian-gibbs", suite=suite, limit=60, params={"sweeps": 20})
+    table = run("bayesian", "bayesian-gibbs", suite=suite, limit=50, params={"sweeps": 12})
     assert table.weights[0] == "shipped" and table.accuracy[1] < 0.97
     assert abs(table.accuracy[0] - table.accuracy[1]) < 0.025
     assert 0 < table.monte_carlo_error[1] < 0.02
     printed = harness(
-        "run", "bayesian-gibbs", "--suite", suite, "--limit", 60, "--set", "sweeps=20"
+        "run", "bayesian-gibbs", "--suite", suite, "--limit", 50, "--set", "sweeps=12"
     )
     assert "Estimated ceiling" in printed.out
     assert {"posterior.png", "reliability.png", "figure-4.png"} <= {

@@ -41,7 +41,18 @@ def test_importance_sampling_matches_exact_enumeration(
         own = found.image_of == n
         numbers = (tiny.encode(found.scenes[own]).cpu() * torch.tensor([32**2, 32, 1])).sum(1)
         estimate = numbers.bincount(found.weights[own].cpu(), minlength=len(placements))
-        assert (estimate - exact).abs().sum() / 2 < 0.05
+        # Scene by scene, the error is no more than sampling alone would leave.
+        q = (
+            proposal.log_prob(placements.to(device), torch.full((len(exact),), n, device=device))
+            .sum(1)
+            .exp()
+            .cpu()
+        )
+        assert (estimate - exact).abs().sum() < 1.05 * (
+            exact * (2 / math.pi / 1e6 / q).sqrt()
+        ).sum()
+        prior = torch.tensor(enumerated[2])
+        assert estimate @ prior == pytest.approx(exact @ prior, rel=0.005)
         for column in placements.T:
             assert torch.allclose(column.bincount(estimate), column.bincount(exact), atol=0.015)
 

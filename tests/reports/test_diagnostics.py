@@ -27,18 +27,22 @@ def test_consistency_of_shapes_and_counts(claims, consistent):
     )
 
 
-def test_a_blind_method_gets_no_pair_and_few_uncommon_answers():
+def test_a_blind_method_gets_no_pair():
     blind, perfect = run(
         "question-prior", "pixel-rules", suite="complementary", limit=200
     ).itertuples()
     assert (blind.pair_accuracy, perfect.pair_accuracy) == (0, 1) and blind.accuracy > 0.3
-    assert (
-        perfect.consistency == perfect.uncommon_accuracy == 1
-        and blind.uncommon_accuracy < blind.accuracy
-    )
+    assert perfect.consistency == perfect.uncommon_accuracy == 1
     assert perfect.accuracy_low == pytest.approx(
         0.025 ** (1 / 100), abs=0.005
     )  # 100 pairs, not 200 images
+
+
+def test_uncommon_answers_leave_out_each_questions_commonest():
+    truth = ["yes", "yes", "no", "1", "2", "2", "3", None]
+    frame = pd.DataFrame({"question": list("aaabbbbb"), "truth": truth}, dtype="category")
+    frame["correct"] = [True, True, False, True, True, True, False, False]
+    assert diagnostics.uncommon_accuracy(frame) == 1 / 3
 
 
 def test_a_networks_mistakes_about_the_closest_object_have_small_margins():

@@ -1,5 +1,7 @@
 """The command line. Each command is a thin call to a public function."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -255,3 +257,10 @@ def main() -> None:
     except InputError as error:
         say(f"Error: {error}")
         sys.exit(2)
+
+
+def start() -> None:
+    """The program's entry point. Collecting garbage among torch's modules costs half a second."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()

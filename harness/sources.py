@@ -6,7 +6,6 @@ import importlib.util
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -18,6 +17,7 @@ _FRAMEWORK = ("harness", "datasets")
 _LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
 
 
+@cache
 def is_library(path: Path) -> bool:
     return any(path.is_relative_to(folder) for folder in _LIBRARIES)
 
@@ -42,13 +42,14 @@ def source_files(cls: type) -> set[Path]:
         if name in seen or (top == _ROOT and rest.partition(".")[0] in ("", *_FRAMEWORK)):
             continue
         seen.add(name)
-        path = _locate(name)
-        if path is None or (top not in own and is_library(path)):
+        if top not in own and _is_installed(top):
+            continue
+        if (path := _locate(name)) is None:
             continue
         files.add(path)
         package = name if path.stem == "__init__" else name.rpartition(".")[0]
         if path.suffix == ".py":
-            waiting += _imports(path, package)
+            waiting += _imports(path.read_bytes(), package)
     return files
 
 
@@ -62,6 +63,13 @@ def source_digest(cls: type) -> str:
 
         parts.append(hashlib.sha256(cloudpickle.dumps(cls)).hexdigest())
     return digest([cls.__qualname__, parts])
+
+
+def _is_installed(package: str) -> bool:
+    if package in sys.stdlib_module_names and package in sys.modules:
+        return True
+    path = _locate(package)
+    return path is not None and is_library(path)
 
 
 def _locate(name: str) -> Path | None:
@@ -81,14 +89,17 @@ def _locate(name: str) -> Path | None:
     return Path(origin) if origin and Path(origin).is_file() else None
 
 
-def _imports(path: Path, package: str) -> Iterator[str]:
-    for name in _names(path.read_bytes()):
+@cache
+def _imports(source: bytes, package: str) -> set[str]:
+    """Every module that the source may import, with the packages that hold it."""
+    found = set()
+    for name in _names(source):
         if package or not name.startswith("."):
             parts = importlib.util.resolve_name(name, package).split(".")
-            yield from (".".join(parts[: n + 1]) for n in range(len(parts)))
+            found.update(".".join(parts[: n + 1]) for n in range(len(parts)))
+    return found
 
 
-@cache
 def _names(source: bytes) -> list[str]:
     names = []
     for node in ast.walk(ast.parse(source)):

@@ -28,12 +28,6 @@ def uncommon_accuracy(frame: pd.DataFrame) -> float | None:
 
 def consistency(frame: pd.DataFrame, colors: list[str]) -> float | None:
     """The share of images on which some choice of shapes fits every shape and count answer."""
-    asked = frame.loc[
-        frame["family"].isin(["shape", "count"]) & frame["color"].isin(colors),
-        ["image", "family", "color", "answer"],
-    ]
-    if asked.empty:
-        return None
     circles = (
         np.arange(2 ** len(colors))[:, None] >> np.arange(len(colors)) & 1
     )  # [worlds, objects]
@@ -41,16 +35,17 @@ def consistency(frame: pd.DataFrame, colors: list[str]) -> float | None:
         "shape": np.array(["square", "circle"])[circles],
         "count": (circles[:, :, None] == circles[:, None]).sum(2).astype(str),
     }
-    groups = asked.groupby(
-        ["family", "color", "answer"], observed=True, dropna=False, sort=False
-    ).ngroup()
-    claims = asked[~groups.duplicated()]
+    rows = np.flatnonzero(frame["family"].isin(implied) & frame["color"].isin(colors))
+    if not len(rows):
+        return None
+    names = ["family", "color", "answer"]
+    codes = [_codes(frame, name)[rows] + 1 for name in names]
+    claims = np.ravel_multi_index(codes, [part.max() + 1 for part in codes])
+    _, first, claim = np.unique(claims, return_index=True, return_inverse=True)
     allowed = [
         implied[family][:, colors.index(color)] == str(answer)
-        for family, color, answer in zip(
-            claims["family"], claims["color"], claims["answer"], strict=True
-        )
+        for family, color, answer in frame[names].iloc[rows[first]].to_numpy()
     ]
-    worlds = np.packbits(allowed, axis=1)[pd.factorize(groups)[0]]
-    starts = np.flatnonzero(np.diff(asked["image"].to_numpy(), prepend=-1))
+    worlds = np.packbits(allowed, axis=1)[claim]
+    starts = np.flatnonzero(np.diff(frame["image"].to_numpy()[rows], prepend=-1))
     return float(np.bitwise_and.reduceat(worlds, starts).any(1).mean())

@@ -65,10 +65,12 @@ class Row:
 
     def covered_by(self, measure: str) -> np.ndarray:
         """[questions] bool. A question with no true answer, such as a tie, is in no measure."""
-        labelled = self.questions["truth"].notna()
-        return (
-            labelled if measure == "accuracy" else labelled & (self.questions["kind"] == measure)
-        ).to_numpy()
+        return self._coverage[measure]
+
+    @cached_property
+    def _coverage(self) -> dict[str, np.ndarray]:
+        labelled, kind = self.questions["truth"].notna().to_numpy(), self.questions["kind"].array
+        return {name: labelled & (name == "accuracy" or kind == name) for name in MEASURES}
 
     def by_image(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
         """For each image or pair: how many such questions were right (over seeds), of how many."""

@@ -22,9 +22,11 @@ def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
 
 
 def _accuracy_by(row: Row, by: str) -> dict[str, float]:
-    scores = pd.Series(row.correct.mean(0)).where(row.covered_by("accuracy"))
-    means = scores.groupby(row.questions[by], observed=True).mean().dropna()
-    return {str(value): float(mean) for value, mean in means.items()}
+    values = row.questions[by].cat
+    counted = row.covered_by("accuracy") & (values.codes.to_numpy() >= 0)
+    codes = values.codes.to_numpy()[counted]
+    right, asked = np.bincount(codes, row.correct.mean(0)[counted]), np.bincount(codes)
+    return {str(values.categories[n]): float(right[n] / asked[n]) for n in np.flatnonzero(asked)}
 
 
 def _line(row: Row) -> dict[str, Any]:

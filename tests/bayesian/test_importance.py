@@ -52,7 +52,7 @@ def test_importance_sampling_matches_exact_enumeration(
             exact * (2 / math.pi / 1e6 / q).sqrt()
         ).sum()
         prior = torch.tensor(enumerated[2])
-        assert estimate @ prior == pytest.approx(exact @ prior, rel=0.005)
+        assert float(estimate @ prior) == pytest.approx(float(exact @ prior), rel=0.005)
         for column in placements.T:
             assert torch.allclose(column.bincount(estimate), column.bincount(exact), atol=0.015)
 

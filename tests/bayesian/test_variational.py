@@ -63,7 +63,7 @@ def test_variance_reduction_lowers_the_variance(problem):
 
 
 def test_svi_solves_a_scene_of_one_object(device):
-    method = BayesianSvi(amortised=False, likelihood="blurred", gradient_particles=100)
+    method = BayesianSvi(amortised=False, gradient_particles=100)
     method.task, method.device, method.trained = template_task(World(colors=("red",))), device, {}
     seeds = torch.tensor([3, 4], device=device)
     truth = method.task.sample(seeds)

@@ -21,7 +21,9 @@ from sortofclevr.reports import diagnostics
 )
 def test_consistency_of_shapes_and_counts(claims, consistent):
     rows = [(0, "shape", "red", "circle")] + [(1, *claim.split()) for claim in claims.split(", ")]
-    frame = pd.DataFrame(rows, columns=["image", "family", "color", "answer"])
+    frame = pd.DataFrame(
+        rows, columns=["image", "family", "color", "answer"], dtype="category"
+    ).astype({"image": int})
     assert (
         diagnostics.consistency(frame, list(Standard().task.world.colors)) == (1 + consistent) / 2
     )

@@ -3,10 +3,14 @@
 import json
 
 import pytest
+import torch
 from PIL import Image
 
 from sortofclevr.datasets.suites import Standard
 from sortofclevr.harness import export, run
+from sortofclevr.harness.store import Store
+from sortofclevr.harness.suites import open_suite
+from sortofclevr.harness.timing import measure
 
 TABLE_1 = "relation-network cnn-lstm bayesian bayesian-true-question bayesian-true-scene"
 
@@ -47,12 +51,8 @@ def test_ten_times_the_work(command, within, more):
 
 
 def test_a_report_of_100_runs(within, tmp_path):
-    run("cnn-lstm", out=tmp_path / "runs")
-    run(
-        "question-prior",
-        params={"examples": list(range(2400, 2400 * 100, 2400))},
-        out=tmp_path / "runs",
-    )
+    run("cnn-lstm", "bayesian", out=tmp_path / "runs")
+    run("question-prior", params={"examples": range(24, 24 * 99, 24)}, out=tmp_path / "runs")
     within("report", 20, title="a report of 100 runs")
 
 
@@ -61,9 +61,13 @@ def test_ask(command, within, tmp_path):
     assert "is_left" in within("ask scene.png red-on-the-left?", 4, title="ask")
 
 
-def test_a_full_size_pickle(within, tmp_path):
+def test_a_full_size_pickle(within, note, tmp_path):
     path = export("ternary:images=200", tmp_path / "data", format="pickle")
-    title = f"opening a pickle of {path.stat().st_size / 1e9:.1f} GB"
+    title = f"a run on a pickle of {path.stat().st_size / 1e9:.1f} GB"
     within(f"run pixel-rules --suite {path} --no-report", 30, 3500, title=title)
-    within(f"run pixel-rules --suite {path} --no-report", 2, title="and again")
+    opening = measure(
+        lambda: open_suite(path, Store(tmp_path / "runs")).digest, torch.device("cpu")
+    )
+    note(f"opening it again: {opening.seconds:.2f} s")
     path.unlink()
+    assert opening.seconds <= 2

@@ -9,7 +9,8 @@ from sortofclevr.baselines.relation_network import RelationNetwork
 from sortofclevr.datasets.renderers import FastRenderer, OpenCVRenderer
 from sortofclevr.datasets.suites import Standard
 from sortofclevr.harness import cases, machine, trials
-from sortofclevr.harness.jobs import equip, obtain_weights
+from sortofclevr.harness.equipping import equip
+from sortofclevr.harness.jobs import obtain_weights
 from sortofclevr.harness.store import Store
 from sortofclevr.harness.trainer import Trainer
 
@@ -74,7 +75,7 @@ def test_learning_to_the_communitys_accuracy(benchmark, note):
     def learn():
         trainer = Trainer(RelationNetwork(), SUITE, 0, CPU)
         trainer.validation = SUITE.validation(500)
-        while trainer.step < trainer.recipe.steps:
+        while trainer.step < trainer.recipe.training_steps:
             trainer.advance()
             if trainer.step % 250 == 0 and trainer.validate()["relational"] > 0.89:
                 break

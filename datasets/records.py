@@ -27,7 +27,7 @@ def read_records(path: Path, required: Sequence[str]) -> list[Record]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    is_json = re.match(r'\s*(\{\s*"|\[\s*[{\]])', text)
+    is_json = path.suffix.lower().startswith(".json") or re.match(r'\s*(\{\s*"|\[\s*[{\]])', text)
     records = list(_from_json(text, path) if is_json else _from_csv(text, path, required))
     for record in records:
         if missing := [name for name in required if name not in record.values]:

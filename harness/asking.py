@@ -19,17 +19,15 @@ from ..reports.formats import Table, records
 from ..reports.tables import lay_out, show
 from . import evaluation, machine, trials
 from .contract import Batch, Oracle, Prediction
+from .equipping import equip
 from .failures import explained
 from .files import replacing, require_writable
-from .jobs import equip, obtain_weights
+from .jobs import obtain_weights
 from .store import Store
 from .trials import MethodLike
 
 READER = "bayesian"  # whichever method answers, this one decides what must be declined
-READER_SETTINGS = {
-    "particles": 5000,
-    "temperature": 3.0,
-}  # for images that were resized or compressed
+READER_SETTINGS = {"particles": 5000, "temperature": 3.0}  # to allow for compression
 WINDOW, MISFIT = 5, 0.25
 
 

@@ -20,10 +20,11 @@ from ..reports.summary import image_means
 from . import cases, machine, parameters, trials
 from .contract import Method
 from .discovery import find, registered
+from .equipping import equip
 from .evaluation import evaluate
 from .failures import explain, explained
 from .files import locked, replacing, require_writable
-from .jobs import equip, obtain_weights
+from .jobs import obtain_weights
 from .progress import say
 from .scheduling import in_new_process
 from .store import Store

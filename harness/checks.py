@@ -18,8 +18,8 @@ from ..reports.formats import Table, records
 from ..reports.tables import lay_out, show
 from . import evaluation, machine, trials
 from .contract import Method
+from .equipping import equip, verify
 from .failures import explain, explained
-from .jobs import equip, verify
 from .networks import Network
 from .recipes import Recipe
 from .store import Store
@@ -109,7 +109,7 @@ class _Examination:
         if isinstance(recipe, Network):
             trainer.network.register_forward_hook(_refuse_probabilities)
         before = loss()
-        for _ in range(min(STEPS, recipe.steps)):
+        for _ in range(min(STEPS, recipe.training_steps)):
             trainer.advance()
         after = loss()
         if not (math.isfinite(after) and after < before - 0.01 * abs(before)):

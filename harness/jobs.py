@@ -8,19 +8,18 @@ from typing import Any
 
 import torch
 
-from ..datasets.examples import Mix
 from ..datasets.suites import Suite
+from ..datasets.task import Task
 from ..reports.results import Result
 from . import machine, parameters
 from .contract import Fitted, Method, Oracle
-from .evaluation import evaluate, image_seeds, show
+from .equipping import equip, verify
+from .evaluation import evaluate
 from .files import digest, file_digest, locked, require_writable
-from .networks import Network
 from .progress import say
 from .sources import framework_digest
 from .store import Store, now, write_result
 from .suites import describe_test, suite_text
-from .timing import Stopwatch
 from .trainer import Trainer
 from .trials import Trial
 from .weights import Weights, find_shipped
@@ -32,7 +31,8 @@ class Training:
 
     trial: Trial
     recipe: str  # its key in `Method.recipes`
-    suite: Suite
+    task: Task  # that the method was built for, and chose the recipe by
+    suite: Suite  # that is trained on
     seed: int
     path: Path
     shipped: bool
@@ -58,7 +58,7 @@ class Training:
             if not self.needed:
                 return
             with (
-                self.trial.method(self.suite.task) as method,
+                self.trial.method(self.task) as method,
                 machine.computing(device, threads or 1, self.seed),
             ):
                 trainer = Trainer(method.recipes()[self.recipe], self.suite, self.seed, device)
@@ -81,7 +81,9 @@ def plan_training(
             trial.plugin.source(type(recipe)),
         ]
         path = shipped or store.weights_path(type(recipe).__name__, digest(identity))
-        planned[name] = Training(trial, name, teacher, seed, path, shipped is not None, retrain)
+        planned[name] = Training(
+            trial, name, method.task, teacher, seed, path, bool(shipped), retrain
+        )
         if not (shipped or planned[name].needed):
             Weights.read(path)  # damage is reported now, not after hours of other training
     return planned
@@ -172,9 +174,8 @@ def obtain_weights(
     weights = {}
     with trial.method(suite.task) as method:
         verify(method)
-        for name, training in plan_training(
-            trial, method, suite, 0, device.type, store, False
-        ).items():
+        planned = plan_training(trial, method, suite, 0, device.type, store, retrain=False)
+        for name, training in planned.items():
             if training.needed and untrained:
                 say(f"{trial.label} has no weights yet, so random ones stand in.")
                 weights[name] = Trainer(method.recipes()[name], training.suite, 0, device).weights()
@@ -185,37 +186,6 @@ def obtain_weights(
                 training(device, None, 1)
             weights[name] = Weights.read(training.path)
     return weights
-
-
-def verify(method: Method) -> None:
-    """Raise `Unsupported` if the task lacks what an oracle is shown, then let the method object."""
-    for latent in method.shown if isinstance(method, Oracle) else ():
-        method.task.require("world" if latent == "scenes" else "grammar")
-    method.check()
-
-
-def equip(
-    method: Method, weights: Mapping[str, Weights], suite: Suite, seed: int, device: torch.device
-) -> dict[str, Any]:
-    """Make a method ready to answer. Returns the record of fitting it, if it is `Fitted`."""
-    recipes = method.recipes()
-    method.device = device
-    method.trained = {n: w.restore(recipes[n], method.task, device) for n, w in weights.items()}
-    method.prepare()
-    if not isinstance(method, Fitted):
-        return {}
-    teacher, mix = (
-        suite.teacher("answers"),
-        Mix(Network.questions_per_image, Network.relational_share),
-    )
-    stream = teacher.training(seed, device, None)
-    with (stopwatch := Stopwatch(device)):
-        examples = stream.first(-(-method.examples // mix.questions), mix)
-        vars(method)["answers"] = teacher.task.answers
-        seeds = image_seeds(seed, 0, len(examples.images))
-        method.fit(show(method, examples, seeds), examples.questions.answers)
-    record = {"learns_from": "answers", "examples": len(examples.questions), "curve": []}
-    return {"fit": record | {"seconds": stopwatch.seconds, "shipped": False, "digest": None}}
 
 
 def _contents(instance: object) -> dict[str, Any]:

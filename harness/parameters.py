@@ -1,6 +1,7 @@
 """Dataclass fields as typed parameters: checked, read from text, and written as JSON."""
 
 import dataclasses
+import inspect
 import json
 from collections.abc import Mapping
 from types import GenericAlias
@@ -24,8 +25,20 @@ class Parameterised:
     """Every subclass is a dataclass, with or without the decorator."""
 
     def __init_subclass__(cls, root: bool = False) -> None:
-        if not root:  # a root's annotations are attributes that the harness sets
-            dataclasses.dataclass(cls, kw_only=True)
+        if root:  # its annotations are attributes that the harness sets
+            return
+        own, inherited = inspect.get_annotations(cls), {}
+        for base in reversed(cls.__mro__[1:]):
+            inherited |= getattr(base, "__dataclass_fields__", {})
+        # A dataclass would ignore `examples = 1000` without its annotation.
+        if bare := (inherited.keys() & vars(cls).keys()) - own.keys():
+            hints = get_type_hints(cls, include_extras=True)
+            cls.__annotations__ = own | {name: hints[name] for name in sorted(bare)}
+        dataclasses.dataclass(cls, kw_only=True)
+        ours = [base for base in cls.__mro__[1:] if base.__module__.startswith(__package__ or "")]
+        taken = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
+        for name in (own.keys() & fields(cls).keys() & taken) - inherited.keys():
+            raise InputError(f"The harness uses the name {name!r} itself. Rename that parameter.")
 
 
 def fields(owner: Any) -> dict[str, dataclasses.Field]:

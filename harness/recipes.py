@@ -44,5 +44,5 @@ class Recipe(Parameterised):
         return {}
 
     @property
-    def steps(self) -> int:
+    def training_steps(self) -> int:
         return max(1, self.examples // (self.batch_images * max(1, self.mix().questions)))

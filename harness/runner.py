@@ -14,9 +14,10 @@ from ..datasets.errors import InputError, Unsupported
 from ..reports.results import Result, group
 from ..reports.summary import summarise
 from . import machine, trials
+from .equipping import verify
 from .failures import Failure
 from .files import replacing, require_writable
-from .jobs import Evaluation, Training, plan_training, verify
+from .jobs import Evaluation, Training, plan_training
 from .parameters import require_range
 from .progress import say
 from .scheduling import Local, Scheduler, Slurm

@@ -81,9 +81,8 @@ def suite_text(suite: Suite) -> str:
     if isinstance(suite, Imported):
         changed = {key: changed[key] for key in ("split", "labels") if key in changed}
     name = suite.path if isinstance(suite, Imported) else cast(Standard, suite).title
-    return ":".join(
-        [name, ",".join(f"{key}={value}" for key, value in changed.items())][: 1 + bool(changed)]
-    )
+    settings = ",".join(f"{key}={value}" for key, value in changed.items())
+    return f"{name}:{settings}" if settings else name
 
 
 def _parse(text: str) -> tuple[str, dict[str, object]]:

@@ -85,7 +85,7 @@ class Trainer:
         """Train to the end, carrying on from `checkpoint` if it exists and keeping it current."""
         if checkpoint is not None and checkpoint.exists():
             self._resume(checkpoint)
-        steps, saved, remark = self.recipe.steps, time.monotonic(), ""
+        steps, saved, remark = self.recipe.training_steps, time.monotonic(), ""
         # Denser at the start, where most happens, and never so dense as to rival the training.
         points = min(CURVE_POINTS, 1 + steps // 100)
         marks = {math.ceil(steps * ((n + 1) / points) ** 2) for n in range(points)}
@@ -156,4 +156,4 @@ class Trainer:
         if self.device.type == "cuda":
             torch.cuda.set_rng_state(state["cuda_random"], self.device)
         self.batches = self._batches()
-        say(f"Resuming at step {self.step:,} of {self.recipe.steps:,}.")
+        say(f"Resuming at step {self.step:,} of {self.recipe.training_steps:,}.")

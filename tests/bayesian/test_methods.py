@@ -34,3 +34,11 @@ def test_a_hopeless_proposal_is_reported_and_gives_no_nan(harness):
     )
     assert outcome.code == 0 and "every particle had zero weight" in outcome.out
     assert predictions().filter(like="p_").notna().all().all()
+
+
+def test_the_proposal_can_be_compiled_on_another_suite():
+    for suite, train_on in [("standard", "speckle"), ("speckle", "standard")]:
+        row = run(
+            "bayesian", suite=suite, train_on=train_on, params={"examples": 64, "moves": 0}, limit=2
+        ).iloc[0]
+        assert row.train_suite.startswith(train_on) and f"trained on {train_on}" in row.label

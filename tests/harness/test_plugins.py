@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from sortofclevr.harness import InputError, check, discovery, run
+from sortofclevr.harness import InputError, Network, check, discovery, run
 
 
 def test_the_rule_based_example(root):
@@ -100,3 +100,22 @@ def test_a_file_inside_a_package_can_import_its_neighbours(write):
     first = run("project/model.py:M", limit=9)
     write("project/words.py", "WORD = 'square'")
     assert run("project/model.py:M", limit=9).accuracy[0] > first.accuracy[0] > 0
+
+
+def test_a_default_can_be_changed_without_an_annotation():
+    class Short(Network):
+        examples = 500
+        steps: int = 3
+
+    assert (Short().examples, Short(examples=7).examples, Short(examples=3840).training_steps) == (
+        500,
+        7,
+        10,
+    )
+
+
+@pytest.mark.parametrize("name", ["loss", "device", "task", "slow"])
+def test_a_parameter_cannot_hide_part_of_the_contract(write, name):
+    write("hides.py", f"class Hides(Network):\n  {name}: str = 'x'")
+    with pytest.raises(InputError, match=f"uses the name '{name}'"):
+        run("hides.py:Hides")

@@ -45,8 +45,7 @@ class GatedRelations(nn.Module):
 
         keys = self.key(objects).index_select(0, image_of)
         match = (keys * self.query(question)[:, None]).sum(-1, keepdim=True)
-        match = match / keys.shape[-1] ** 0.5
-        gate = (match - 2).sigmoid() + 0.03 * match  # the leak lets a gate that has shut reopen
+        gate = (match / keys.shape[-1] ** 0.5 - 2).sigmoid()  # mostly shut at first
         total = (gate * related.index_select(0, image_of)).sum(1)
 
         gain, shift = self.modulation(question).chunk(2, dim=-1)

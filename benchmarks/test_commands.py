@@ -71,3 +71,13 @@ def test_a_full_size_pickle(within, note, tmp_path):
     note(f"opening it again: {opening.seconds:.2f} s")
     path.unlink()
     assert opening.seconds <= 2
+
+
+@pytest.mark.parametrize("suite", ["speckle", "occluded"])
+def test_degraded_suites(within, suite):
+    within(f"run bayesian --suite {suite}", 120)
+
+
+def test_the_other_engines(within):
+    line = "run bayesian-pyprob bayesian-prior bayesian-svi --limit 10 --format json"
+    assert json.loads(within(line, 120, title="the other engines on 10 images"))[0]["accuracy"] == 1

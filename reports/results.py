@@ -69,8 +69,10 @@ class Row:
 
     @cached_property
     def _coverage(self) -> dict[str, np.ndarray]:
-        labelled, kind = self.questions["truth"].notna().to_numpy(), self.questions["kind"].array
-        return {name: labelled & (name == "accuracy" or kind == name) for name in MEASURES}
+        labelled, kind = self.questions["truth"].notna().to_numpy(), self.questions["kind"]
+        return {
+            name: labelled & (name == "accuracy" or (kind == name).to_numpy()) for name in MEASURES
+        }
 
     def by_image(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
         """For each image or pair: how many such questions were right (over seeds), of how many."""

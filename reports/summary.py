@@ -26,7 +26,9 @@ def _accuracy_by(row: Row, by: str) -> dict[str, float]:
     counted = row.covered_by("accuracy") & (values.codes.to_numpy() >= 0)
     codes = values.codes.to_numpy()[counted]
     right, asked = np.bincount(codes, row.correct.mean(0)[counted]), np.bincount(codes)
-    return {str(values.categories[n]): float(right[n] / asked[n]) for n in np.flatnonzero(asked)}
+    return {
+        str(values.categories[n]): float(right[n] / asked[n]) for n in asked.nonzero()[0].tolist()
+    }
 
 
 def _line(row: Row) -> dict[str, Any]:

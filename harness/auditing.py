@@ -41,7 +41,8 @@ def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
         questions = _questions(split, suite.task)
         lines += _balance(name, questions)
         for finding, frame in _findings(name, questions, prints):
-            examples, picture = frame[frame["found"].fillna(False)].head(EXAMPLES), None
+            examples = frame[frame["found"].fillna(False)].drop_duplicates("image").head(EXAMPLES)
+            picture = None
             if len(examples):
                 picture = folder / f"{name}-{file_name(finding)}.png"
                 images = split.pictures(suite.task, torch.tensor(examples["image"].to_numpy()))

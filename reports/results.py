@@ -37,6 +37,12 @@ class Result:
     record: dict[str, Any]
     predictions: pd.DataFrame  # a row for each question
 
+    def __post_init__(self) -> None:
+        """Parquet forgets that a column is categorical if it has no values at all."""
+        for name in ("color", "truth", "answer"):
+            if self.predictions[name].dtype != "category":
+                self.predictions[name] = self.predictions[name].astype("category")
+
 
 @dataclass(frozen=True)
 class Row:

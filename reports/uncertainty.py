@@ -100,7 +100,7 @@ def hidden_objects(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
         grid[0], images, found, strict=True
     ):
         color = row.record["colors"][object_]
-        axes.imshow(pixels, interpolation="nearest", alpha=0.75)
+        axes.imshow(pixels, interpolation="nearest", alpha=0.45)
         axes.scatter(
             *centres.T, s=8 + 400 * weights, color=color, edgecolors="black", linewidths=0.4
         )

@@ -82,7 +82,7 @@ def test_a_broken_plugin_breaks_nothing_else(installed, harness):
     assert listed.code == 0 and "a_package_that_is_missing" in listed.out
     everything = harness("run", "--all", "--limit", 2, "--format", "json", "--no-report")
     assert everything.code == 0 and everything.rows[2]["method"] == "bayesian"
-    for reason in ("Cannot load broken", "needs larger images", "sluggish (slow)"):
+    for reason in ("Cannot load broken", "needs larger images", "sluggish, vlm (slow)"):
         assert reason in everything.err
     for name in ("broken", "fussy"):
         with pytest.raises(InputError, match=name):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from sortofclevr.harness import InputError, Method, predictions, results, run, store
+from sortofclevr.harness import InputError, Method, predictions, report, results, run, store
 from sortofclevr.harness.weights import Weights
 
 USES_HELPERS = """
@@ -212,3 +212,15 @@ def test_folders_from_several_machines_combine(constant):
     assert dict(zip(named.label, named.seeds, strict=True)) == {"cnn-lstm": 1, "Constant": 2}
     shutil.copytree("cluster", "laptop/copied")
     pd.testing.assert_frame_equal(results("laptop"), named)
+
+
+def test_a_result_stored_in_format_1_still_opens():
+    folder = Path(__file__).with_name("format-1")
+    row = results(folder).iloc[0]
+    assert (row.label, row.questions, row.accuracy, row.train_examples) == (
+        "bayesian",
+        40,
+        1,
+        48_000,
+    )
+    assert "data:image/png" in report(folder, out="report").read_text(encoding="utf-8")

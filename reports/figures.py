@@ -86,11 +86,13 @@ def picture_grid(rows: int, columns: int, inches: tuple[float, float]) -> tuple[
     return figure, grid
 
 
-def log_x(axes: Axes, label: str) -> None:
-    def short(value: float, _: float) -> str:
-        scale, suffix = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e3 else (1, "")
-        return f"{value / scale:g}{suffix}"
+def short(value: float, _: float) -> str:
+    """A tick of a log axis. The default is mathtext, which is switched off."""
+    scale, suffix = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e3 else (1, "")
+    return f"{value / scale:g}{suffix}"
 
+
+def log_x(axes: Axes, label: str) -> None:
     axes.set(xscale="log", xlabel=label)
     low, high = axes.get_xlim()
     if high < 30 * low:  # so that at least two powers of ten are in view

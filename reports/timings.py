@@ -82,7 +82,7 @@ def _series(line: Line) -> str:
 
 
 def particle_figure(frame: pd.DataFrame) -> "Drawing":
-    from .figures import Sheet, log_x, styled
+    from .figures import Sheet, log_x, short, styled
 
     panels = {
         "traces_per_second": "Traces a second",
@@ -99,6 +99,7 @@ def particle_figure(frame: pd.DataFrame) -> "Drawing":
                     values = points[key].astype(float) * (100 if "%" in title else 1)
                     sheet.plot(axes, str(label), points["particles"], values, markersize=5)
             axes.set(title=title, yscale="linear" if "%" in title else "log")
+            axes.yaxis.set_major_formatter(short)
             log_x(axes, "Particles")
         return sheet.finish("particles", "What particles cost, and what they buy.")
 

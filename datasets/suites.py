@@ -1,7 +1,7 @@
 """Test suites. Methods must never import this module: it holds the answers."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self
@@ -56,6 +56,14 @@ class Suite:
         return Examples(
             self.pictures(rows).to(device), scenes, self.questions.about(rows).to(device)
         )
+
+    def batches(
+        self, size: int, device: torch.device, images: int | None = None
+    ) -> Iterator[Examples]:
+        """The first `images` images, or all of them, in order and `size` at a time."""
+        images = self.images if images is None else images
+        for start in range(0, images, size):
+            yield self.examples(slice(start, min(start + size, images)), device)
 
     def _content(self) -> Sequence[Tensor]:
         """What fixes the images."""

@@ -79,9 +79,8 @@ def batches(
     method: Method, suite: Suite, images: int, seed: int, size: int | None = None
 ) -> Iterator[tuple[Examples, Batch]]:
     size = size or method.images_per_batch()
-    for start in range(0, images, size):
-        examples = suite.examples(slice(start, min(start + size, images)), method.device)
-        yield examples, show(method, examples, image_seeds(seed, start, len(examples.images)))
+    for n, examples in enumerate(suite.batches(size, method.device, images)):
+        yield examples, show(method, examples, image_seeds(seed, n * size, len(examples.images)))
 
 
 def image_seeds(seed: int, start: int, count: int) -> Tensor:

@@ -78,18 +78,15 @@ def _splits(suite: Suite, train: int) -> dict[str, Iterator[Examples]]:
     """A file's own splits are all kept; a built-in suite's train split is drawn."""
     if isinstance(suite, Imported):
         return {
-            name: _batches(replace(suite, split=name))
+            name: replace(suite, split=name).batches(256, _CPU)
             for name in ("train", "validation", "test")
             if name in suite.splits
         }
     assert isinstance(suite, Standard)
     stream = suite.training(0, _CPU, None).batches(1, suite.mix)
-    return ({"train": itertools.islice(stream, train)} if train else {}) | {"test": _batches(suite)}
-
-
-def _batches(suite: Suite) -> Iterator[Examples]:
-    for start in range(0, suite.images, 256):
-        yield suite.examples(slice(start, min(start + 256, suite.images)), _CPU)
+    return ({"train": itertools.islice(stream, train)} if train else {}) | {
+        "test": suite.batches(256, _CPU)
+    }
 
 
 def _without_ties(examples: Examples) -> Examples:

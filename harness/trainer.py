@@ -71,12 +71,10 @@ class Trainer:
         self.network.eval()
         values = defaultdict(list)
         with machine.seeded(self.device, self.seed):
-            for start in range(0, self.validation.images, 32):
-                examples = self.validation.examples(
-                    slice(start, min(start + 32, self.validation.images)), self.device
-                )
+            for examples in self.validation.batches(32, self.device):
                 scores = self.recipe.scores(self.trained, examples)
-                for name, value in (scores or {"loss": self._loss(examples)}).items():
+                scores = scores or {"loss": self.recipe.loss(self.trained, examples)}
+                for name, value in scores.items():
                     values[name].append(value.flatten().float())
         means = {name: torch.cat(parts).mean().item() for name, parts in values.items()}
         return {name: mean for name, mean in means.items() if math.isfinite(mean)}
@@ -124,9 +122,6 @@ class Trainer:
             for name, tensor in self.network.state_dict().items()
         }
         return Weights(tensors, record)
-
-    def _loss(self, examples: Examples) -> torch.Tensor:
-        return self.recipe.loss(self.trained, examples)
 
     def _batches(self) -> Iterator[Examples]:
         stream = self.suite.training(self.seed, self.device, self.recipe.scenes)

@@ -23,9 +23,10 @@ def inferred_scenes(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
     inferring = [
         row for row in rows if "scene" in row.questions and "scenes" not in row.record["oracle"]
     ]
-    distinct = {row.record["method"]: row for row in reversed(inferring)}.values()
-    first_of_each = sorted(inferring, key=lambda row: not any(row is other for other in distinct))
-    shown = [row for row in inferring if any(row is other for other in first_of_each[:MAX_METHODS])]
+    methods = [row.record["method"] for row in inferring]
+    # Each method's first row has a place before any method's second.
+    ranked = sorted(range(len(methods)), key=lambda n: methods[n] in methods[:n])
+    shown = [inferring[n] for n in sorted(ranked[:MAX_METHODS])]
     if not shown:
         return None
     firsts = shown[0].questions.drop_duplicates("image").head(SHOWN_IMAGES)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..datasets import streams
+from ..harness.networks import resized
 from ..harness.vocabulary import PADDING, Vocabulary
 
 SIZE, GRID = 75, 5
@@ -62,9 +63,7 @@ class CellEncoder(nn.Module):
         self.register_buffer("coordinates", torch.cartesian_prod(steps, steps), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        if images.shape[2:] != (SIZE, SIZE):
-            images = nn.functional.interpolate(images, SIZE, mode="bilinear", antialias=True)
-        cells = self.layers(images).flatten(2).mT
+        cells = self.layers(resized(images, SIZE)).flatten(2).mT
         return torch.cat([cells, self.coordinates.expand(len(cells), -1, -1)], dim=-1)
 
 
@@ -81,10 +80,20 @@ class QuestionEncoder(nn.Module):
     def forward(self, words: Tensor) -> Tensor:
         prints, row = streams.fingerprint(words).unique(return_inverse=True)
         distinct = words.new_empty(len(prints), words.shape[1]).index_copy_(0, row, words)
-        present = (distinct != PADDING)[..., None]
-        states, _ = self.lstm(self.embedding(distinct))
-        mean = (states * present).sum(1) / present.sum(1).clamp(min=1)
-        return self.norm(mean).index_select(0, row)
+        lengths, order = (distinct != PADDING).sum(1).sort(stable=True)
+        # Where a few texts are far longer than the rest, the rest need not be read to that length.
+        parts = order.tensor_split(
+            4 if len(order) >= 64 and lengths[-1] > 2 * lengths.median() else 1
+        )
+        means = torch.cat([self._read(distinct[part]) for part in parts])
+        return self.norm(means).index_select(0, order.argsort()[row])
+
+    def _read(self, words: Tensor) -> Tensor:
+        present = words != PADDING
+        length = max(1, int(present.any(0).sum()))
+        states, _ = self.lstm(self.embedding(words[:, :length]))
+        present = present[:, :length, None]
+        return (states * present).sum(1) / present.sum(1).clamp(min=1)
 
 
 def glimpse(scores: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,7 @@
 """No learning at all: how easy clean images are, for anyone who knows the palette."""
 
+from functools import lru_cache
+
 from ..datasets.recovery import match_scenes
 from ..harness.contract import Batch, Method, Posterior, Prediction
 
@@ -8,16 +10,15 @@ class PixelRules(Method):
     """Reads the objects from exact colours, parses the question, and runs the solver."""
 
     def check(self) -> None:
-        self.task.require("world", "grammar")
+        self.task.require("sort_of_clevr", "grammar")
+
+    def prepare(self) -> None:
+        self.parse = lru_cache(2**16)(self.task.grammar.parse)
 
     def answer(self, batch: Batch) -> Prediction:
-        task, grammar = self.task, self.task.grammar
-        scenes = match_scenes(batch.images, task.world)
-        table = task.solve(grammar.programs, scenes).tolist()
-        column = {text: grammar.meaning(text) for text in set(batch.questions)}
-        found = [
-            -1 if (program := column[text]) is None else table[image][program]
-            for text, image in zip(batch.questions, batch.image_of.tolist(), strict=True)
-        ]
-        certain = Posterior.certain(scenes)
-        return Prediction([task.answers[n] if n >= 0 else None for n in found], posterior=certain)
+        task, scenes = self.task, match_scenes(batch.images, self.task.sort_of_clevr)
+        read = {n: q.program for n, text in enumerate(batch.questions) if (q := self.parse(text))}
+        found = task.solve_each(list(read.values()), scenes, batch.image_of[list(read)])
+        said = {n: task.answers[a] for n, a in zip(read, found.tolist(), strict=True) if a >= 0}
+        answers = [said.get(n) for n in range(len(batch.questions))]
+        return Prediction(answers, posterior=Posterior.certain(scenes))

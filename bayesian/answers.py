@@ -3,26 +3,47 @@
 import torch
 from torch import Tensor
 
+from ..datasets.executor import execute
+from ..datasets.scenes import Scenes
 from ..datasets.task import Task
 from ..harness.contract import Batch, Posterior, Readings
 
+# The chance that someone asks what has no answer. Below it, that is the better explanation.
+CARELESS = 1e-6
+ILL_POSED = "it has no answer in this scene: something that it refers to is missing, or not unique"
 
-def marginalise(task: Task, batch: Batch, scenes: Posterior, readings: Readings) -> Tensor:
+
+def marginalise(
+    task: Task, batch: Batch, scenes: Posterior, readings: Readings
+) -> tuple[Tensor, Tensor]:
     """p(a | image, text) ∝ Σ p(scene | image) p(program | text) [solve(program, scene) = a].
 
-    A question is never asked where it has no answer, so such pairs have no weight. If that leaves
-    nothing, every answer is equally likely.
+    A question is not asked where it is ill-posed, so such pairs of particle and program have no
+    weight. Also says which questions are left with next to none; their answers are uniform.
     """
-    programs, columns = len(readings.programs), len(task.answers) + 1
-    alive = scenes.weights > 0
-    column = task.solve(readings.programs, scenes.scenes[alive]) + 1  # 0 gathers the undefined
-    row = scenes.image_of[alive, None] * programs + torch.arange(programs, device=column.device)
-    given_program = scenes.weights.new_zeros(len(batch.images) * programs, columns)
-    given_program.index_put_((row, column), scenes.weights[alive, None], accumulate=True)
+    particles, weights = _by_image(scenes, len(batch.images))
+    programs = max(1, len(readings.programs))
+    pairs = batch.image_of[readings.question_of] * programs + readings.program_of
+    pairs, pair_of = pairs.unique(return_inverse=True)
+    image_of = pairs // programs
+    said = execute(
+        readings.programs, pairs % programs, particles, image_of, task.world, task.answers
+    )
+    given_program = weights.new_zeros(len(pairs), 1 + len(task.answers))  # 0 gathers the undefined
+    given_program.scatter_add_(1, said + 1, weights[image_of])
 
-    row = batch.image_of[readings.question_of] * programs + readings.program_of
-    terms = readings.weights[:, None] * given_program[row, 1:]
-    joint = terms.new_zeros(len(batch.questions), columns - 1)
-    joint.index_put_((readings.question_of,), terms, accumulate=True)
-    total = joint.sum(1, keepdim=True)
-    return torch.where(total > 0, joint / total, 1 / len(task.answers))
+    terms = readings.weights[:, None] * given_program[pair_of, 1:]
+    joint = terms.new_zeros(len(batch.questions), len(task.answers))
+    total = joint.index_put_((readings.question_of,), terms, accumulate=True).sum(1, keepdim=True)
+    posed = total > CARELESS
+    return torch.where(posed, joint / total, 1 / len(task.answers)), ~posed[:, 0]
+
+
+def _by_image(posterior: Posterior, images: int) -> tuple[Scenes, Tensor]:
+    """[images, particles] scenes and weights, padded with particles of no weight."""
+    alive = (posterior.weights > 0).nonzero()[:, 0]
+    image_of, order = posterior.image_of[alive].sort(stable=True)
+    alive, counts = alive[order], image_of.bincount(minlength=images)[:, None]
+    steps = torch.arange(int(counts.max()), device=alive.device)
+    rows = alive[(counts.cumsum(0) - counts + steps).clamp(max=len(alive) - 1)]
+    return posterior.scenes[rows], posterior.weights[rows] * (steps < counts)

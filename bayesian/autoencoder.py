@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from ..datasets.examples import Examples
 from ..datasets.task import Task
-from ..harness.networks import ink
+from ..harness.networks import ink, resized
 from ..harness.parameters import Count, Positive
 from ..harness.recipes import Recipe, Trained
 from ..harness.vocabulary import Vocabulary
@@ -16,7 +16,8 @@ LATENTS, PATCH, PIXEL_DEVIATION = 64, 5, 0.2
 class Autoencoder(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
-        grid = (size // PATCH - 1) // 2  # the side of the smallest feature map
+        grid = max(1, (size // PATCH - 1) // 2)  # the side of the smallest feature map
+        self.size = (2 * grid + 1) * PATCH  # the nearest that the layers fit
         self.encoder = nn.Sequential(
             nn.Conv2d(3, 32, PATCH, PATCH),
             nn.SiLU(),
@@ -36,7 +37,7 @@ class Autoencoder(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the deviation of q(z | image)."""
-        mean, log_deviation = self.encoder(ink(images)).chunk(2, dim=1)
+        mean, log_deviation = self.encoder(resized(ink(images), self.size)).chunk(2, dim=1)
         return mean, log_deviation.exp()
 
 
@@ -57,6 +58,8 @@ class Autoencoding(Recipe):
         decoded = trained.network.get_submodule("decoder")(
             mean + deviation * torch.randn_like(mean)
         )
-        misfit = ((decoded - ink(examples.images)) / PIXEL_DEVIATION).square().sum() / 2
+        misfit = (
+            (decoded - resized(ink(examples.images), decoded.shape[-1])) / PIXEL_DEVIATION
+        ).square().sum() / 2
         divergence = ((mean.square() + deviation.square() - 1) / 2 - deviation.log()).sum()
         return (misfit + divergence) / len(mean)

@@ -1,26 +1,33 @@
 """Inference compilation (Le, Baydin and Wood, 2017): training a proposal on simulated traces."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, cast
 
 import torch
 from torch import Tensor, nn
 
 from ..datasets.examples import Examples
-from ..datasets.scenes import World
 from ..datasets.task import Task
+from ..datasets.worlds import World
 from ..harness.parameters import Count
 from ..harness.recipes import Recipe, Trained
 from ..harness.vocabulary import Vocabulary
 from .paper_network import PaperNetwork
+from .patches import PatchNetwork
 from .proposal import ProposalNetwork
 from .templates import TemplateNetwork
 
-Design = Literal["tuned", "templates", "paper"]
-NETWORKS = {"tuned": ProposalNetwork, "templates": TemplateNetwork, "paper": PaperNetwork}
+Design = Literal["tuned", "templates", "patches", "paper"]
+NETWORKS: Mapping[Design, Callable[[Task], nn.Module]] = {
+    "tuned": lambda task: ProposalNetwork(task.sort_of_clevr),
+    "templates": lambda task: TemplateNetwork(task.sort_of_clevr),
+    "patches": lambda task: PatchNetwork(task.world),
+    "paper": lambda task: PaperNetwork(task.world),
+}
 RECIPES: Mapping[Design, Mapping[str, Any]] = {
     "tuned": {},
     "templates": {"learning_rate": 0.02},
+    "patches": {},
     "paper": {"batch_images": 10, "optimizer": "adam", "learning_rate": 1e-4},
 }
 
@@ -35,7 +42,7 @@ class Compilation(Recipe):
     network: Design = "tuned"
 
     def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
-        return NETWORKS[self.network](task.world)
+        return NETWORKS[self.network](task)
 
     def loss(self, trained: Trained, examples: Examples) -> Tensor:
         return -log_q_of_truth(trained, examples).mean()

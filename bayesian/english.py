@@ -8,9 +8,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..datasets.families import BINARY, MIRRORED, UNARY
+from ..datasets.families import BINARY, MIRRORED, UNARY, template_grammar
 from ..datasets.programs import Program, call
-from ..datasets.questions import Grammar, tokenize
+from ..datasets.questions import Grammar, Templates, tokenize
 from .lexicon import CLASSES, HARMLESS, IDIOMS, PHRASES, either
 
 MAX_CHARACTERS = 500
@@ -76,15 +76,19 @@ class Declined(Exception):
     pass
 
 
-def understand(text: str, colors: Sequence[str], grammar: Grammar) -> Program | str:
-    """The question's program, or the reason for declining it."""
-    if question := grammar.parse(text):
-        return question.program
+def understand(text: str, colors: tuple[str, ...], grammar: Grammar) -> dict[Program, float] | str:
+    """As a template, or else by the task's grammar, or else by these rules; or why none can."""
+    if question := template_grammar(colors).parse(text):
+        return {question.program: 1.0}
+    if not isinstance(readings := grammar.readings(text), str):
+        return readings
     try:
         classes, color = _classify(text, colors)
-        return _FAMILIES[_family(classes)].meaning(call("find", color))
+        return {_FAMILIES[_family(classes)].meaning(call("find", color)): 1.0}
     except Declined as reason:
-        return str(reason)
+        if isinstance(grammar, Templates) or readings == str(reason):
+            return str(reason)
+        return f"as a simple question, {reason}; as a compositional one, {readings}"
 
 
 def _has(pattern: str, words: str) -> bool:

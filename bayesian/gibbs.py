@@ -10,15 +10,15 @@ from torch import Tensor
 
 from ..datasets import streams
 from ..datasets.noise import CERTAIN
-from ..datasets.prior import Placement, log_priors
+from ..datasets.prior import log_priors
 from ..datasets.recovery import color_numbers, window_sums
 from ..datasets.renderers import shape_offsets
-from ..datasets.scenes import Scenes, World
+from ..datasets.scenes import Scenes
+from ..datasets.sort_of_clevr import SortOfClevr
 from ..datasets.task import Task
 from .sampling import inverse_cdf
 
 CHAINS_AT_ONCE = 512
-_BLOCKED = torch.iinfo(torch.int8).min
 _TRIES = 1000
 
 
@@ -26,19 +26,21 @@ _TRIES = 1000
 class ExactLikelihood:
     """The suite's own: `evidence` for each pixel at which the image and the rendering agree."""
 
-    world: World
+    world: SortOfClevr
     evidence: float
 
     @classmethod
     def of(cls, task: Task) -> "ExactLikelihood":
-        return cls(task.world, task.noise.evidence(task.world) if task.noise else CERTAIN)
+        return cls(
+            task.sort_of_clevr, task.noise.evidence(task.sort_of_clevr) if task.noise else CERTAIN
+        )
 
     def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
         seen, totals = color_numbers(images, self.world), []
         parts = (x.split(CHAINS_AT_ONCE) for x in (self.world.encode(scenes), image_of))
         for placements, rows in zip(*parts, strict=True):
             agree = _on_top(self.world, placements, range(placements.shape[1])) == seen[rows]
-            totals.append(agree.flatten(1).sum(1, dtype=torch.int16))
+            totals.append(agree.flatten(1).sum(1, dtype=torch.int32))
         return self.evidence * torch.cat(totals).double()
 
     def sweep(
@@ -72,7 +74,8 @@ class ExactLikelihood:
         free = torch.ones_like(agreement[:, 0], dtype=torch.bool)
         for n in others:
             free &= _clear_of(world, seen.device)[placements[:, n] % world.side**2]
-        agreement = (agreement * free[:, None]).add_((~free[:, None]).char() * _BLOCKED)
+        least = torch.iinfo(agreement.dtype).min
+        agreement = (agreement * free[:, None]).add_((~free[:, None]).to(agreement) * least)
         logits = agreement.float().sub_(agreement.amax((1, 2), keepdim=True)).mul_(self.evidence)
         weights = logits.clamp_(-80, 0).exp_().mul_(free[:, None])  # below −80, exp is very slow
         return weights.view(len(seen), -1, world.side)
@@ -101,7 +104,7 @@ class ExactLikelihood:
             waiting, made = waiting[~kept], made + tries
 
 
-def _on_top(world: World, placements: Tensor, objects: Iterable[int]) -> Tensor:
+def _on_top(world: SortOfClevr, placements: Tensor, objects: Iterable[int]) -> Tensor:
     """[chains, size, size] int8: which of these objects shows at each pixel, as `color_numbers`."""
     scenes, offsets = world.decode(placements), shape_offsets(world, placements.device)
     top = torch.full(
@@ -114,14 +117,14 @@ def _on_top(world: World, placements: Tensor, objects: Iterable[int]) -> Tensor:
 
 
 @cache
-def _clear_of(world: World, device: torch.device) -> Tensor:
+def _clear_of(world: SortOfClevr, device: torch.device) -> Tensor:
     """[cells, cells] bool: whether two cells are far enough apart."""
     cells = torch.arange(world.side**2, device=device)
-    return torch.cat([Placement(world).after(part).free for part in cells.split(128)])
+    return torch.cat([world.prior().after(part).free for part in cells.split(128)])
 
 
 @cache
-def _greatest_log_priors(world: World, device: torch.device) -> Tensor:
+def _greatest_log_priors(world: SortOfClevr, device: torch.device) -> Tensor:
     """[objects]: no object can block more than a whole disc of cells."""
     disc = int((~_clear_of(world, device)).sum(1).max())
     fewest = [max(1, world.side**2 - n * disc) for n in range(len(world.colors))]

@@ -8,9 +8,8 @@ from torch import Tensor
 
 from ..datasets import streams
 from ..datasets.prior import log_priors, sample_scenes
-from ..datasets.scenes import World
+from ..datasets.worlds import Likelihood, World
 from ..harness.contract import Posterior
-from .likelihoods import Likelihood
 
 
 class SceneProposal(Protocol):

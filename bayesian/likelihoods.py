@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from ..datasets.renderers import canvas, render
-from ..datasets.scenes import Scenes, World
+from ..datasets.scenes import Scenes
 from ..datasets.task import Task
+from ..datasets.worlds import Likelihood, World
 from ..harness.networks import ink
 from .gibbs import ExactLikelihood
 
@@ -18,15 +18,11 @@ WIDTHS: dict[Kernel, float] = {"pixels": 0.1, "blurred": 0.01, "vae": 1.0}
 BLUR = 8.0  # the deviation of the blur, in pixels
 
 
-class Likelihood(Protocol):
-    def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
-        """[particles] float64: how well each scene explains `images[image_of]`."""
-        ...
-
-
 def make_kernel(name: Kernel, task: Task, width: float | None, vae: nn.Module | None) -> Likelihood:
-    """`auto` is the exact likelihood where there is noise, and otherwise the pixel kernel."""
+    """`auto` is the world's own likelihood, or the exact one under noise, or else `pixels`."""
     if name == "auto":
+        if (own := task.world.likelihood(width)) is not None:
+            return own
         name = "exact" if task.noise else "pixels"
     if name == "exact":
         return ExactLikelihood.of(task)
@@ -77,12 +73,11 @@ def blurred(images: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _rendered(world: World, scenes: Scenes) -> Iterator[tuple[slice, Tensor]]:
-    """A chunk at a time, in one buffer: on a CPU, small enough to stay in the cache."""
-    device = scenes.shapes.device
-    buffer = canvas(world, min(128 if device.type == "cpu" else 2048, len(scenes)), device)
-    for start in range(0, len(scenes), len(buffer)):
-        chunk = scenes[rows := slice(start, start + len(buffer))]
-        yield rows, render(world, chunk, buffer[: len(chunk)])
+    """A chunk at a time: on a CPU, small enough to stay in the cache."""
+    pixels = 2**19 if scenes.shapes.device.type == "cpu" else 2**24
+    chunk = max(1, pixels // world.size**2)
+    for start in range(0, len(scenes), chunk):
+        yield (rows := slice(start, start + chunk)), world.render(scenes[rows]).contiguous()
 
 
 def _distances(rendered: Tensor, observed: Tensor, rows: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Singh, Naderiparizi and Cohan, "A Bayesian approach to Visual Question Answering".
 
 Departures: the proposal is convolutional (see `proposal`), the image kernel is on pixels, and
-the 72 questions are enumerated instead of sampled.
+the posterior over questions is exact instead of sampled.
 """
 
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, cast
 from annotated_types import Interval
 
 from ..datasets import streams
+from ..datasets.sort_of_clevr import SortOfClevr
 from ..harness.contract import Batch, Oracle, OracleBatch, PaperRow, Posterior, Readings
 from ..harness.parameters import Count
 from ..harness.recipes import Recipe
@@ -28,7 +29,7 @@ class CompiledScenes(SampledScenes):
     }
     all_distinct: ClassVar[Mapping[str, Any]] = {"temperature": 1e6, "width": 1e3}
 
-    proposal: Literal["auto"] | Design = "auto"  # templates where there is noise, otherwise tuned
+    proposal: Literal["auto"] | Design = "auto"  # see `design`
     # Flattens the proposal. None is 2 for the tuned network, whose rare mistakes are confident.
     temperature: Annotated[float, Interval(ge=0.01, le=1e6)] | None = None
     examples: Count = Compilation.examples  # traces that the proposal trains on
@@ -40,14 +41,23 @@ class CompiledScenes(SampledScenes):
     def design(self) -> Design:
         if self.proposal != "auto":
             return self.proposal
+        if not isinstance(self.task.world, SortOfClevr):
+            return "patches"
         return "templates" if self.task.noise else "tuned"
+
+    def check(self) -> None:
+        super().check()
+        if self.moves or self.design in ("tuned", "templates"):
+            self.task.require("sort_of_clevr")
 
     def recipes(self) -> Mapping[str, Recipe]:
         sizes = {"examples": self.examples, "scenes": self.scenes, **RECIPES[self.design]}
         return {"proposal": Compilation(network=self.design, **sizes), **super().recipes()}
 
     def images_per_batch(self) -> int:
-        return min(super().images_per_batch(), 32 if self.design == "templates" else 250)
+        return min(
+            super().images_per_batch(), 32 if self.design in ("templates", "patches") else 250
+        )
 
     def propose(self, batch: Batch) -> SceneProposal:
         temperature = self.temperature or (2.0 if self.design == "tuned" else 1.0)
@@ -82,7 +92,7 @@ class TrueQuestion(CompiledScenes, Oracle):
     def infer_programs(self, batch: Batch) -> Readings:
         programs = cast(OracleBatch, batch).programs
         assert programs is not None
-        return Readings.certain(programs, self.device)
+        return Readings.weighted([{program: 1.0} for program in programs], self.device)
 
 
 class TrueScene(InferredPrograms, Oracle):

@@ -11,20 +11,20 @@ import torch
 from torch import Tensor, nn
 
 from ..datasets import streams
-from ..datasets.scenes import SHAPES, World
+from ..datasets.sort_of_clevr import SortOfClevr
 from ..harness.networks import ink
 from .sampling import cumulative, inverse_cdf
 
 
 class ProposalNetwork(nn.Module):
-    table: Tensor  # [cells, details]: the placement that a cell and a detail stand for
+    table: Tensor  # [cells, details]: the placement that a cell and a detail stand for, or −1
     inverse: Tensor  # [placements]: where each stands in the flattened table
 
-    def __init__(self, world: World, channels: int = 48) -> None:
+    def __init__(self, world: SortOfClevr, channels: int = 48) -> None:
         super().__init__()
         # A cell is one radius wide, so the 3×3 cells around a centre hold the whole object.
-        cell, cells, objects = world.radius, world.side // world.radius, len(world.colors)
-        self.world = world
+        cell, cells, objects = world.radius, -(-world.side // world.radius), world.objects
+        self.world, self.overhang = world, cells * cell - world.side
         self.features = nn.Sequential(
             nn.Conv2d(3, 32, cell, stride=cell),
             nn.ReLU(inplace=True),
@@ -33,15 +33,22 @@ class ProposalNetwork(nn.Module):
             nn.ReLU(inplace=True),
         )
         self.cell = nn.Linear(channels, objects, bias=False)
-        self.detail = nn.Linear(channels, objects * len(SHAPES) * cell**2)
+        self.detail = nn.Linear(channels, objects * len(world.shapes) * cell**2)
 
-        table = torch.arange(world.placements).view(len(SHAPES), cells, cell, cells, cell)
-        table = table.permute(1, 3, 0, 2, 4).reshape(cells**2, -1)
+        table = torch.arange(world.placements).view(world.axes)
+        table = nn.functional.pad(table, (0, self.overhang) * 2, value=-1)
+        table = (
+            table.view(-1, cells, cell, cells, cell).permute(1, 3, 0, 2, 4).reshape(cells**2, -1)
+        )
+        inverse = table.flatten().argsort()[-world.placements :]
         self.register_buffer("table", table, persistent=False)
-        self.register_buffer("inverse", table.flatten().argsort(), persistent=False)
+        self.register_buffer("inverse", inverse, persistent=False)
 
     def forward(self, images: Tensor, temperature: float = 1.0) -> "Proposal":
-        features = self.features(ink(images)).flatten(2).mT / temperature
+        inked = (
+            nn.functional.pad(ink(images), (0, self.overhang) * 2) if self.overhang else ink(images)
+        )
+        features = self.features(inked).flatten(2).mT / temperature
         cell_logits = self.cell(features).mT
         return Proposal(self, features, cell_logits.double().log_softmax(-1), temperature)
 
@@ -92,4 +99,5 @@ class Proposal:
             self.features[image, cell], head.weight, head.bias / self.temperature
         )
         own = logits.unflatten(1, (objects, -1))[torch.arange(len(logits)), object_]
+        own = own.masked_fill(self.network.table[cell] < 0, -torch.inf)  # beyond the last centre
         return own.double().log_softmax(-1), visited.flatten().cumsum(0).take(triple) - 1

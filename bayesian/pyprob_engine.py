@@ -1,8 +1,8 @@
 """The generative model under real pyprob, one trace at a time.
 
-pyprob's networks take small categoricals, so each placement is made as three choices: shape, y
-and x, each from its exact conditional. Cells that are not free have logit −∞, since a probability
-of zero would be clamped.
+pyprob's networks take small categoricals, so each placement is made an axis at a time (shape,
+y and x), each from its exact conditional. Cells that are not free have logit −∞, since a
+probability of zero would be clamped.
 """
 
 import io
@@ -17,11 +17,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..datasets.prior import Placement, scene_model
-from ..datasets.scenes import Scenes, World
+from ..datasets.prior import scene_model
+from ..datasets.scenes import Scenes
+from ..datasets.worlds import Likelihood, Prior, World
 from ..harness.networks import ink
 from .importance import SceneProposal
-from .likelihoods import Likelihood
 
 _states = random.getstate(), np.random.get_state()
 with torch.random.fork_rng():  # importing pyprob reseeds all three generators from the clock
@@ -31,11 +31,9 @@ with torch.random.fork_rng():  # importing pyprob reseeds all three generators f
 random.setstate(_states[0])
 np.random.set_state(_states[1])
 
-AXES = ("shape", "y", "x")
-
 
 def conditional(probabilities: Tensor, earlier: Sequence[int]) -> Categorical:
-    """From a [shapes, side, side] table: the next axis, given the values of the earlier ones."""
+    """From a table over a placement's axes: the next axis, given the values of the earlier ones."""
     rest = probabilities[tuple(earlier)]
     return Categorical(logits=rest.reshape(len(rest), -1).sum(1).log())
 
@@ -51,26 +49,23 @@ class _Observation(Distribution):
 
 class SceneModel(pyprob.Model):
     def __init__(self, world: World, likelihood: Likelihood | None = None) -> None:
-        super().__init__("Sort-of-CLEVR")
+        super().__init__(type(world).__name__)
         self.world, self.likelihood = world, likelihood
 
     def forward(self, image: Tensor, forced: Tensor | None = None) -> Scenes:  # pyright: ignore
         """`forced` placements make it replay a scene of the training stream."""
         world = self.world
 
-        def choose(color: str, prior: Placement) -> Tensor:
-            # After an impossible choice no cell may be free; the weight is then zero already.
-            free, values = prior.free[0].view(world.axes[1:]), []
-            table = free.expand(world.axes).float()
-            for axis in AXES:
+        def choose(address: str, prior: Prior) -> Tensor:
+            table, values, n = prior.table().view(world.axes), [], world.addresses.index(address)
+            for axis in range(table.ndim):
+                # After an impossible choice no cell may be free; the weight is then zero already.
                 usable = table[tuple(values)].any()
                 distribution = conditional(table if usable else torch.ones_like(table), values)
                 if forced is not None:
-                    value = torch.unravel_index(forced[world.colors.index(color)], world.axes)[
-                        len(values)
-                    ]
+                    value = torch.unravel_index(forced[n], world.axes)[axis]
                     distribution.sample = lambda value=value: value
-                values.append(int(pyprob.sample(distribution, address=f"{color} {axis}")))  # pyright: ignore
+                values.append(int(pyprob.sample(distribution, address=f"{n} {axis}")))  # pyright: ignore
             return torch.tensor([np.ravel_multi_index(values, world.axes)])
 
         def log_likelihood() -> Tensor:
@@ -109,9 +104,9 @@ class OurProposal:
     """One image's proposal, in the form that pyprob expects of an inference network."""
 
     def __init__(self, proposal: SceneProposal, image: int, world: World) -> None:
-        every = torch.arange(world.placements)[:, None].expand(-1, len(world.colors))
+        every = torch.arange(world.placements)[:, None].expand(-1, world.objects)
         log_q = proposal.log_prob(every, torch.full((world.placements,), image))
-        self.tables = dict(zip(world.colors, log_q.exp().T.unflatten(1, world.axes), strict=True))
+        self.tables = log_q.exp().T.unflatten(1, world.axes)
         self.values: list[int] = []
 
     def eval(self) -> None: ...
@@ -119,9 +114,9 @@ class OurProposal:
     def _infer_init(self, observe: object) -> None: ...
 
     def _infer_step(self, variable: Any, prev_variable: Any = None, **_: object) -> Categorical:
-        color, axis = variable.address.partition("__")[0].split()
-        self.values = [] if axis == AXES[0] else [*self.values, int(prev_variable.value)]
-        return conditional(self.tables[color], self.values)
+        n, axis = map(int, variable.address.partition("__")[0].split())
+        self.values = [*self.values, int(prev_variable.value)] if axis else []
+        return conditional(self.tables[n], self.values)
 
 
 def stock_network(world: World, images: Tensor, placements: Tensor) -> nn.Module:

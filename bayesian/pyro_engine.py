@@ -11,9 +11,8 @@ from pyro.infer import TraceGraph_ELBO
 from pyro.ops.provenance import detach_provenance
 from torch import Tensor
 
-from ..datasets.prior import Placement, log_priors, scene_model
-from ..datasets.scenes import World
-from .likelihoods import Likelihood
+from ..datasets.prior import log_priors, scene_model
+from ..datasets.worlds import Likelihood, Prior, World
 from .paper_network import Factorised
 
 # The guide can put objects too close together. At log p = −∞ the ELBO would have no gradient.
@@ -48,7 +47,7 @@ class Objective:
 
     @property
     def sites(self) -> tuple[str, ...]:
-        return self.world.colors if self.rao_blackwell else ("scene",)
+        return self.world.addresses if self.rao_blackwell else ("scene",)
 
     def backward(self, q: Factorised, images: Tensor, averages: Tensor) -> float:
         """Add the gradient of −ELBO, summed over images and particles, and return its mean.
@@ -89,14 +88,14 @@ class Objective:
     def _model(self, q: Factorised, images: Tensor, drawn: Tensor, image_of: Tensor) -> None:
         chosen: list[Tensor] = []
 
-        def choose(color: str, prior: Placement) -> Tensor:
+        def choose(address: str, prior: Prior) -> Tensor:
             earlier = chosen[:]
 
             def log_prob(value: Tensor) -> Tensor:
                 term = prior.log_prob(detach_provenance(value)).clamp(min=FORBIDDEN)
                 return _tied(term, value, *earlier)
 
-            chosen.append(pyro.sample(color, _Site(log_prob, drawn[:, 0])))
+            chosen.append(pyro.sample(address, _Site(log_prob, drawn[:, 0])))
             return detach_provenance(chosen[-1])
 
         def joint_log_prob(value: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor
 from ..datasets import streams
 from ..datasets.errors import InputError
 from ..datasets.programs import Program
-from ..datasets.questions import Grammar, tokenize
+from ..datasets.questions import UNEXPLAINED, Templates, tokenize
 from ..harness.contract import Readings
 from .vectors import Vectors
 
@@ -17,7 +17,7 @@ from .vectors import Vectors
 class WordVectorKernel:
     """p(text | question) is a Gaussian between the means of their word vectors."""
 
-    def __init__(self, grammar: Grammar, vectors: Vectors, width: float) -> None:
+    def __init__(self, grammar: Templates, vectors: Vectors, width: float) -> None:
         self.grammar, self.vectors, self.width = grammar, vectors, width
         self.known: dict[str, Tensor | str] = {}
         # Published vectors often lack words such as "of". That is harmless unless meanings merge.
@@ -75,7 +75,7 @@ class WordVectorKernel:
         squares = ((self.embeddings - self._embed(text)) / self.width).square().sum(1)
         dimensions = self.embeddings.shape[1]
         if squares.min() > dimensions + 6 * (2 * dimensions) ** 0.5:  # far in the χ² tail
-            return "no question of its language is worded like this"
+            return UNEXPLAINED
         return -squares / 2
 
     def _words(self, text: str) -> list[str]:

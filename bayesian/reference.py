@@ -10,7 +10,7 @@ from ..datasets import streams
 from ..harness.contract import Batch, Prediction
 from .answers import marginalise
 from .gibbs import CHAINS_AT_ONCE, ExactLikelihood
-from .importance import PriorProposal, unweighted
+from .importance import Inference, PriorProposal, unweighted
 from .solver import InferredPrograms
 
 
@@ -22,6 +22,10 @@ class BayesianGibbs(InferredPrograms):
     chains: Annotated[int, Interval(ge=2, le=256)] = 4
     burn_in: Annotated[int, Interval(ge=0, le=10_000)] = 6  # sweeps that are thrown away
     sweeps: Annotated[int, Interval(ge=4, le=10_000)] = 40  # that are kept, in each chain
+
+    def check(self) -> None:
+        super().check()
+        self.task.require("sort_of_clevr")
 
     def images_per_batch(self) -> int:
         return max(1, min(CHAINS_AT_ONCE // self.chains, 200_000 // (self.chains * self.sweeps)))
@@ -42,9 +46,7 @@ class BayesianGibbs(InferredPrograms):
         posterior, *halves = (
             unweighted(world, s.flatten(1, 2)) for s in (samples, *samples.tensor_split(2, dim=1))
         )
-        answers, first, second = (
-            marginalise(self.task, batch, p, readings) for p in (posterior, *halves)
-        )
+        first, second = (marginalise(self.task, batch, half, readings)[0] for half in halves)
 
         # Where two independent halves disagree on a share d of an image's answers, the Monte
         # Carlo variance of its accuracy is at most about d² / 2.
@@ -64,13 +66,7 @@ class BayesianGibbs(InferredPrograms):
             "unconverged": r_hat > 1.1,
             "monte_carlo_variance": share**2 / 2,
         }
-        return Prediction(
-            answers,
-            declined=readings.declined,
-            posterior=posterior,
-            readings=readings,
-            diagnostics=diagnostics,
-        )
+        return self.predict(batch, Inference(posterior, diagnostics), readings)
 
 
 def split_r_hat(values: Tensor) -> Tensor:

@@ -1,19 +1,22 @@
 """What every Bayesian method shares. Each says how it infers the scene, and how the program."""
 
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 
 from annotated_types import Interval
 
+from ..datasets.phrases import Phrases
+from ..datasets.programs import Program
+from ..datasets.worlds import Likelihood
 from ..harness.contract import Batch, Method, Prediction, Readings
 from ..harness.recipes import Recipe
-from .answers import marginalise
+from .answers import ILL_POSED, marginalise
 from .autoencoder import Autoencoding
 from .english import understand
 from .importance import Inference, SceneProposal, importance_sample
-from .likelihoods import Kernel, Likelihood, make_kernel
+from .likelihoods import Kernel, make_kernel
 from .questions import WordVectorKernel
 from .vectors import read_vectors, train_vectors
 
@@ -32,14 +35,17 @@ class Solver(Method):
         raise NotImplementedError
 
     def answer(self, batch: Batch) -> Prediction:
-        posterior, diagnostics = self.infer_scenes(batch)
-        readings = self.infer_programs(batch)
+        return self.predict(batch, self.infer_scenes(batch), self.infer_programs(batch))
+
+    def predict(self, batch: Batch, scenes: Inference, readings: Readings) -> Prediction:
+        answers, ill_posed = marginalise(self.task, batch, scenes.posterior, readings)
         return Prediction(
-            marginalise(self.task, batch, posterior, readings),
-            declined=readings.declined,
-            posterior=posterior,
+            answers,
+            declined=dict.fromkeys(ill_posed.nonzero()[:, 0].tolist(), ILL_POSED)
+            | readings.declined,
+            posterior=scenes.posterior,
             readings=readings,
-            diagnostics=diagnostics,
+            diagnostics=scenes.diagnostics,
         )
 
 
@@ -49,6 +55,11 @@ class SampledScenes(Solver):
     particles: Annotated[int, Interval(ge=1, le=MAX_PARTICLES)] = 100
     likelihood: Kernel = "auto"
     width: Width | None = None  # None: the one chosen for this kernel on validation data
+
+    def check(self) -> None:
+        super().check()
+        if self.likelihood == "exact":
+            self.task.require("sort_of_clevr")
 
     def propose(self, batch: Batch) -> SceneProposal:
         raise NotImplementedError
@@ -70,34 +81,48 @@ class SampledScenes(Solver):
 
 
 class InferredPrograms(Solver):
-    # auto is English where the wording is free, and otherwise the paper's word vectors.
-    language: Literal["auto", "word2vec", "english"] = "auto"
+    # auto: `grammar` for phrases; for templates, the paper's `word2vec`; `english` in free wording.
+    language: Literal["auto", "word2vec", "grammar", "english"] = "auto"
     vectors: Path | None = None  # None trains Word2Vec on the templates
     question_width: Width = 1e-4
     question_samples: Annotated[int, Interval(ge=1, le=10_000)] | None = None  # None enumerates
 
+    @property
+    def reader(self) -> str:
+        if self.language != "auto":
+            return self.language
+        if self.vectors is not None:
+            return "word2vec"
+        if self.task.free_wording:
+            return "english"
+        return "grammar" if isinstance(self.task.grammar, Phrases) else "word2vec"
+
     def check(self) -> None:
         super().check()
+        if self.reader == "word2vec":
+            self.task.require("templates")
+        if self.reader == "english":
+            self.task.require("sort_of_clevr")
         if self.vectors is not None:
             self._question_kernel()
 
     def prepare(self) -> None:
         super().prepare()
-        english = self.task.free_wording and self.vectors is None
-        english = english if self.language == "auto" else self.language == "english"
-        self.question_kernel = None if english else self._question_kernel()
-        task = self.task
-        self.understand = cache(lambda text: understand(text, task.world.colors, task.grammar))
+        self.question_kernel = self._question_kernel() if self.reader == "word2vec" else None
+        self.read = lru_cache(2**16)(self._read)
 
     def infer_programs(self, batch: Batch) -> Readings:
         if self.question_kernel is None:
-            return Readings.certain([*map(self.understand, batch.questions)], self.device)
+            return Readings.weighted([*map(self.read, batch.questions)], self.device)
         seeds = batch.seeds[batch.image_of]
         return self.question_kernel.infer(batch.questions, seeds, self.question_samples)
 
+    def _read(self, text: str) -> Mapping[Program, float] | str:
+        if self.reader == "english":
+            return understand(text, self.task.world.colors, self.task.grammar)
+        return self.task.grammar.readings(text)
+
     def _question_kernel(self) -> WordVectorKernel:
-        grammar = self.task.grammar
-        vectors = (
-            read_vectors(self.vectors) if self.vectors else train_vectors(self.task.taught_grammar)
-        )
-        return WordVectorKernel(grammar, vectors, self.question_width)
+        taught = self.task.taught_grammar
+        vectors = read_vectors(self.vectors) if self.vectors else train_vectors(taught)
+        return WordVectorKernel(self.task.templates, vectors, self.question_width)

@@ -4,32 +4,16 @@ Each object has a weight for each colour that a pixel can have, and a placement'
 of those weights under its shape. That is the exact posterior of an object that is alone.
 """
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 
-from ..datasets import streams
 from ..datasets.recovery import color_numbers, window_sums
-from ..datasets.scenes import World
-from .sampling import inverse_cdf
-
-
-@dataclass(frozen=True)
-class Tabulated:
-    log_q: Tensor  # [images, objects, placements] float64
-
-    def sample(self, keys: Tensor) -> Tensor:
-        objects = torch.arange(self.log_q.shape[1], device=keys.device)[:, None]
-        return inverse_cdf(self.log_q, streams.uniform(streams.fold(keys[:, None], objects))).mT
-
-    def log_prob(self, placements: Tensor, image_of: Tensor) -> Tensor:
-        objects = torch.arange(placements.shape[1], device=placements.device)
-        return self.log_q[image_of[:, None], objects, placements]
+from ..datasets.sort_of_clevr import SortOfClevr
+from .sampling import Tabulated
 
 
 class TemplateNetwork(nn.Module):
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: SortOfClevr) -> None:
         super().__init__()
         self.world = world
         self.weights = nn.Parameter(torch.zeros(len(world.colors), len(world.colors) + 2))

@@ -10,8 +10,9 @@ from typing import Any, ClassVar, Literal, cast
 import torch
 from torch import Tensor, nn
 
-from ..datasets.errors import require_extra
+from ..datasets.errors import Unsupported, require_extra
 from ..datasets.examples import Examples
+from ..datasets.sort_of_clevr import SortOfClevr
 from ..datasets.task import Task
 from ..harness import machine
 from ..harness.contract import Batch
@@ -86,6 +87,8 @@ class BayesianSvi(InferredPrograms, SampledScenes):
     def check(self) -> None:
         require_extra("pyro", "svi")
         super().check()
+        if self.likelihood == "vae" and self.amortised and self.task.world != SortOfClevr():
+            raise Unsupported("its guide trains with the shipped VAE, which is of another world.")
 
     def recipes(self) -> Mapping[str, Recipe]:
         names = "examples", "likelihood", "width", "gradient_particles", "rao_blackwell", "baseline"
@@ -112,7 +115,7 @@ class BayesianSvi(InferredPrograms, SampledScenes):
             world, self.image_kernel, self.gradient_particles, self.rao_blackwell, self.baseline
         )
         logits = torch.zeros(
-            1, len(world.colors), sum(world.axes), device=self.device, requires_grad=True
+            1, world.objects, sum(world.axes), device=self.device, requires_grad=True
         )
         averages = logits.new_full((len(objective.sites),), torch.nan, dtype=torch.float64)
         optimizer = torch.optim.Adam([logits], lr=0.04, fused=True)

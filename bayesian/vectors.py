@@ -19,7 +19,7 @@ def train_vectors(grammar: Grammar) -> Vectors:
     """One worker and a fixed seed give the same vectors in every process."""
     from gensim.models import Word2Vec
 
-    sentences = [list(tokenize(question.text)) for question in grammar.questions]
+    sentences = [list(tokenize(text)) for text in grammar.texts]
     model = Word2Vec(sentences, vector_size=32, min_count=1, sample=0, sg=1, workers=1, seed=0)
     return {word: model.wv[word] for word in grammar.words}
 

@@ -14,18 +14,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .drawing import word_questions
 from .errors import InputError
-from .examples import Examples, Questions, word_questions
+from .examples import Examples, Questions
 from .families import BINARY, TERNARY, UNARY
 from .imported import KNOWN_TASKS, Split, SplitName
 from .questions import Question
 from .recovery import recover_scenes
-from .scenes import World
+from .sort_of_clevr import SortOfClevr
 from .suites import Standard
 from .task import Task
 from .unpickling import Array, unpickle
 
-WORLD = World()
+WORLD = SortOfClevr()
 _FAMILIES = [family.name for family in (*UNARY, *BINARY, *TERNARY)]  # 3 × type + subtype
 _SPLITS: Mapping[int, Sequence[SplitName]] = {
     2: ("train", "test"),
@@ -122,7 +123,7 @@ def expand(compact: Compact, path: Path) -> tuple[Task, dict[SplitName, Split]]:
 def _expand(compact: Compact, task: Task, path: Path) -> tuple[Task, dict[SplitName, Split]]:
     programs, meanings = torch.full((9, 6, 6), -1), torch.full((9, 10), -1)
     for question, program in zip(
-        task.grammar.questions, task.grammar.meanings.tolist(), strict=True
+        task.templates.questions, task.templates.meanings.tolist(), strict=True
     ):
         family, colors = _FAMILIES.index(question.family), map(WORLD.colors.index, question.colors)
         for first, second, *_ in (order + (0,) for order in itertools.permutations(colors)):  # noqa: RUF005
@@ -140,7 +141,7 @@ def _expand(compact: Compact, task: Task, path: Path) -> tuple[Task, dict[SplitN
         if (program < 0).any() or (label < 0).any() or (label > 9).any():
             raise InputError(f"Refusing {path}: its {name} split has unknown questions or answers.")
         # The draws that word `standard`, so that its export comes back word for word.
-        asked = word_questions(task.grammar, Standard().key("questions"), image_of, program)
+        asked = word_questions(task.templates, Standard().key("questions"), image_of, program)
         content = compact.get(f"{name}.images")
         if content is None:
             scenes = WORLD.decode(compact[f"{name}.placements"])
@@ -160,7 +161,7 @@ def _answer_words(question: Question) -> list[str]:
 
 def write(file: BinaryIO, task: Task, splits: Sequence[Iterable[Examples]]) -> None:
     """18 wide if there are ternary questions, and otherwise in the layout of 2017."""
-    ternary = "ternary" in task.grammar.kinds
+    ternary = "ternary" in task.templates.kinds
     kinds = ["ternary"] * ternary + ["relational", "non_relational"]
 
     def vector(question: Question) -> np.ndarray:

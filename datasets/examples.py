@@ -1,4 +1,4 @@
-"""Labelled examples, and how questions are chosen for a scene."""
+"""Labelled examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,12 +6,9 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from . import streams
 from .errors import Unsupported
-from .programs import UNDEFINED
-from .questions import Grammar, Question
+from .questions import Question
 from .scenes import Scenes
-from .task import Task
 
 
 @dataclass(frozen=True)
@@ -73,43 +70,3 @@ class Mix:
         """The relational share for the images at these places in a stream."""
         shares = torch.full_like(places, self.relational, dtype=torch.float64)
         return shares.masked_fill(places < self.easy_images, min(self.relational, 0.25))
-
-
-def draw_questions(
-    task: Task, grammar: Grammar, scenes: Scenes, stream: int, places: Tensor, mix: Mix
-) -> Questions:
-    """For each scene, questions with distinct meanings in random order, none hanging on a tie."""
-    keys = streams.fold(stream, places)
-    answers = task.solve(grammar.programs, scenes)
-
-    def draws(purpose: str) -> Tensor:
-        return streams.split(streams.fold(keys, purpose), len(grammar.programs))
-
-    # Rounding at random keeps the share exact on average, even for one question an image.
-    relational = (mix.questions * mix.share(places) + streams.uniform(keys)).long()[:, None]
-    ternary = relational // 2 if "ternary" in grammar.kinds else 0
-    quotas = {
-        "non_relational": mix.questions - relational,
-        "relational": relational - ternary,
-        "ternary": ternary,
-    }
-    order = draws("choice").argsort(dim=1)
-    chosen = torch.zeros_like(answers, dtype=torch.bool)
-    for kind, programs in grammar.kinds.items():
-        open_ = (programs.to(keys.device) & (answers != UNDEFINED)).gather(1, order)
-        chosen |= open_ & (open_.cumsum(1) <= quotas[kind])
-
-    # The early places of `order` are the likelier to be chosen, so the chosen are shuffled anew.
-    shuffle = draws("order").argsort(dim=1)
-    image_of, place = chosen.gather(1, shuffle).nonzero(as_tuple=True)
-    programs = order.gather(1, shuffle)[image_of, place]
-    asked = word_questions(grammar, stream, places[image_of], programs)
-    return Questions(asked, image_of, answers[image_of, programs])
-
-
-def word_questions(
-    grammar: Grammar, stream: int, places: Tensor, programs: Tensor
-) -> list[Question]:
-    """A wording for each program, fixed by its image's place in the stream."""
-    keys = streams.fold(streams.fold(streams.fold(stream, places), "wording"), programs)
-    return [grammar.questions[index] for index in grammar.word(programs, keys).tolist()]

@@ -1,11 +1,12 @@
 """The families of questions: what each means, and its two wordings."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from .programs import Program, call
-from .questions import Grammar, Kind, Question
+from .questions import Kind, Question, Templates
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,21 @@ UNARY = (
     Family(
         "left",
         "non_relational",
-        lambda it: call("is_left", it),
+        lambda it: call("in_half", "left", it),
         ("Is the {} object on the left?", "Is the {} object in the left half of the image?"),
     ),
     Family(
         "top",
         "non_relational",
-        lambda it: call("is_top", it),
+        lambda it: call("in_half", "above", it),
         ("Is the {} object at the top?", "Is the {} object in the top half of the image?"),
     ),
 )
 
 # Asked only in free wording.
 MIRRORED = (
-    Family("right", "non_relational", lambda it: call("is_right", it), ()),
-    Family("bottom", "non_relational", lambda it: call("is_bottom", it), ()),
+    Family("right", "non_relational", lambda it: call("in_half", "right", it), ()),
+    Family("bottom", "non_relational", lambda it: call("in_half", "below", it), ()),
 )
 
 BINARY = (
@@ -131,9 +132,12 @@ COMMUNITY_TERNARY = (
 )
 
 
-def template_grammar(colors: Sequence[str], families: Sequence[Family] = UNARY + BINARY) -> Grammar:
+@cache
+def template_grammar(
+    colors: tuple[str, ...], families: tuple[Family, ...] = UNARY + BINARY
+) -> Templates:
     """A ternary family is symmetric in its two objects, so it is asked once for each pair."""
-    return Grammar(
+    return Templates(
         tuple(
             Question(
                 template.format(*named),

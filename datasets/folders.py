@@ -13,20 +13,14 @@ from .answers import normalise
 from .errors import InputError
 from .examples import Examples, Questions
 from .images import read_image, write_image
-from .imported import KNOWN_TASKS, Split, SplitName
+from .imported import KNOWN_TASKS, MAX_PIXEL_BYTES, SPLIT_NAMES, Split, SplitName
 from .programs import UNDEFINED
 from .questions import KINDS, Grammar, Question
 from .records import Record, read_records
 from .recovery import recover_scenes
-from .scenes import World
+from .simulated import Programs
+from .sort_of_clevr import SortOfClevr
 from .task import Task
-
-MAX_PIXEL_BYTES = 8 * 2**30
-_NAMES: Mapping[str, SplitName] = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
 
 
 class _Row(NamedTuple):
@@ -38,7 +32,9 @@ def read(folder: Path) -> tuple[Task, dict[SplitName, Split]]:
     rows = _gather(folder)
     every = [row.values for split in rows.values() for row in split]
     texts = {values["question"] or "" for values in every}
-    known = next((t for t in KNOWN_TASKS if all(map(t.grammar.parse, texts))), None)
+    known = next(
+        (t for t in (*KNOWN_TASKS, Programs().task) if all(map(t.grammar.parse, texts))), None
+    )
     said = {text: normalise(text) for text in {values.get("answer") for values in every} if text}
     usual = known.answers if known else ()
     answers = (*usual, *sorted(set(said.values()) - set(usual)))
@@ -48,7 +44,7 @@ def read(folder: Path) -> tuple[Task, dict[SplitName, Split]]:
         {name: list(dict.fromkeys(row.image for row in split)) for name, split in rows.items()}
     )
     height, width = next(iter(images.values())).shape[1:3]
-    world, recovered = World(), {}
+    world, recovered = SortOfClevr(), {}
     if (height, width) == (world.size, world.size):
         recovered = {name: recover_scenes(pixels, world) for name, pixels in images.items()}
     drawn = bool(recovered) and all(verified.all() for _, verified in recovered.values())
@@ -67,7 +63,7 @@ def _gather(folder: Path) -> dict[SplitName, list[_Row]]:
     rows: dict[SplitName, list[_Row]] = defaultdict(list)
     places = [
         folder,
-        *sorted(p for p in folder.iterdir() if p.is_dir() and p.name.lower() in _NAMES),
+        *sorted(p for p in folder.iterdir() if p.is_dir() and p.name.lower() in SPLIT_NAMES),
     ]
     for place in places:
         files = [p for p in place.iterdir() if p.name.lower() in ("metadata.jsonl", "metadata.csv")]
@@ -88,14 +84,14 @@ def _row(record: Record, file: Path, usual: str) -> tuple[SplitName, _Row]:
     name, split = record.values["file_name"], (record.values.get("split") or usual).lower()
     if name is None or record.values["question"] is None:
         raise InputError(f"{file}, {record.place}: the file_name or the question is empty.")
-    if split not in _NAMES:
+    if split not in SPLIT_NAMES:
         raise InputError(
             f"{file}, {record.place}: the split must be train, validation or test, not {split!r}."
         )
     relative = Path(name.replace("\\", "/"))
     if relative.is_absolute() or ".." in relative.parts:  # a report would show that other file
         raise InputError(f"{file}, {record.place}: {name} lies outside the folder.")
-    return _NAMES[split], _Row(file.parent / relative, record.values)
+    return SPLIT_NAMES[split], _Row(file.parent / relative, record.values)
 
 
 def _images(files: Mapping[SplitName, Sequence[Path]]) -> dict[SplitName, Tensor]:

@@ -11,13 +11,16 @@ from annotated_types import Interval, MultipleOf
 from torch import Tensor
 
 from . import streams
-from .examples import Mix, Questions, word_questions
+from .drawing import word_questions
+from .examples import Mix, Questions
 from .families import BINARY, MIRRORED, UNARY
 from .noise import Occlusion, Speckle
 from .prior import log_priors
 from .programs import UNDEFINED, call
-from .questions import Grammar, Question
-from .scenes import SHAPES, Scenes, World
+from .questions import Question, Templates
+from .scenes import Scenes
+from .simulated import Programs
+from .sort_of_clevr import SortOfClevr
 from .suites import Standard, Suite, Ternary
 from .task import Task, template_task
 from .training import SimulatedStream, TrainingStream
@@ -45,18 +48,18 @@ class Speckled(Degraded):
 
     @cached_property
     def task(self) -> Task:
-        return replace(template_task(World()), noise=Speckle(self.severity))
+        return replace(template_task(SortOfClevr()), noise=Speckle(self.severity))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Occluded(Degraded):
     title = "occluded"
 
-    severity: Annotated[int, Interval(ge=0, le=World.size)] = 30  # pyright: ignore
+    severity: Annotated[int, Interval(ge=0, le=SortOfClevr.size)] = 30  # pyright: ignore
 
     @cached_property
     def task(self) -> Task:
-        return replace(template_task(World()), noise=Occlusion(self.severity))
+        return replace(template_task(SortOfClevr()), noise=Occlusion(self.severity))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,8 +80,8 @@ class NovelPairs(Standard):
 
     @cached_property
     def task(self) -> Task:
-        task = template_task(World())
-        held_out = task.grammar.only(lambda q: q.family in self.families[q.colors[0]])
+        task = template_task(SortOfClevr())
+        held_out = task.templates.only(lambda q: q.family in self.families[q.colors[0]])
         return replace(task, untaught=frozenset(held_out.programs))
 
     @cached_property
@@ -87,7 +90,7 @@ class NovelPairs(Standard):
 
     @cached_property
     def questions(self) -> Questions:
-        return self.ask(self.task.grammar.only(lambda q: q.program in self.task.untaught))
+        return self.ask(self.task.templates.only(lambda q: q.program in self.task.untaught))
 
     def training(self, seed: int, device: torch.device, scenes: int | None) -> TrainingStream:
         return SimulatedStream(
@@ -100,7 +103,7 @@ class NovelPairs(Standard):
     def _sample(self, keys: Tensor, novel: bool) -> Scenes:
         scenes = self.task.sample(keys)
         for color, shape in self.shapes.items():
-            held_out = SHAPES.index(shape)
+            held_out = self.task.world.shapes.index(shape)
             scenes.shapes[:, self.task.world.colors.index(color)] = (
                 held_out if novel else 1 - held_out
             )
@@ -115,7 +118,7 @@ class Paraphrase(Standard):
 
     @cached_property
     def task(self) -> Task:
-        return replace(template_task(World()), free_wording=True)
+        return replace(template_task(SortOfClevr()), free_wording=True)
 
     @cached_property
     def questions(self) -> Questions:
@@ -136,7 +139,9 @@ class Paraphrase(Standard):
             for color in self.task.world.colors
         ]
         # A few came out word for word as a template, which networks do train on.
-        return self.ask(Grammar(tuple(q for q in questions if not self.task.grammar.parse(q.text))))
+        return self.ask(
+            Templates(tuple(q for q in questions if not self.task.templates.parse(q.text)))
+        )
 
     def teacher(self, learns_from: str) -> Suite:
         return Standard()
@@ -155,7 +160,7 @@ class Complementary(Standard):
     def scenes(self) -> Scenes:
         task, world = self.task, self.task.world
         first = world.encode(task.sample(self.scene_keys[::2]))
-        answers = task.solve(task.grammar.programs, world.decode(first))
+        answers = task.solve(task.templates.programs, world.decode(first))
         second, keys = first.clone(), self.scene_keys[1::2]
         waiting = torch.arange(len(first))
         while len(waiting):  # redraw one object until the scene is allowed and an answer changes
@@ -166,7 +171,7 @@ class Complementary(Standard):
                 placement, world.placements
             )
             changed = _differ(
-                answers[waiting], task.solve(task.grammar.programs, world.decode(tried))
+                answers[waiting], task.solve(task.templates.programs, world.decode(tried))
             )
             second[waiting] = tried
             waiting = waiting[~(changed.any(1) & log_priors(world, tried).isfinite().all(1))]
@@ -174,10 +179,10 @@ class Complementary(Standard):
 
     @cached_property
     def questions(self) -> Questions:
-        answers = self.task.solve(self.task.grammar.programs, self.scenes)
+        answers = self.task.solve(self.task.templates.programs, self.scenes)
         changed = _differ(answers[::2], answers[1::2]).repeat_interleave(2, dim=0)
         image_of, programs = changed.nonzero(as_tuple=True)
-        asked = word_questions(self.task.grammar, self.key("questions"), image_of // 2, programs)
+        asked = word_questions(self.task.templates, self.key("questions"), image_of // 2, programs)
         return Questions(asked, image_of, answers[image_of, programs])
 
     def teacher(self, learns_from: str) -> Suite:
@@ -190,5 +195,14 @@ def _differ(ours: Tensor, theirs: Tensor) -> Tensor:
 
 SUITES = {
     suite.title: suite
-    for suite in (Standard, Ternary, Speckled, Occluded, NovelPairs, Paraphrase, Complementary)
+    for suite in (
+        Standard,
+        Ternary,
+        Speckled,
+        Occluded,
+        NovelPairs,
+        Paraphrase,
+        Complementary,
+        Programs,
+    )
 }

@@ -13,13 +13,21 @@ from .errors import InputError, Unsupported
 from .examples import Questions
 from .families import COMMUNITY_TERNARY, TERNARY
 from .programs import UNDEFINED
-from .scenes import Scenes, World
+from .scenes import Scenes
+from .simulated import Programs, Simulated
+from .sort_of_clevr import SortOfClevr
 from .suites import Standard, Suite, Ternary
 from .task import Task, template_task
 from .training import FixedStream, TrainingStream
 
 SplitName = Literal["train", "validation", "test"]
-KNOWN_TASKS = [template_task(World(), ternary) for ternary in ((), COMMUNITY_TERNARY, TERNARY)]
+MAX_PIXEL_BYTES = 8 * 2**30
+SPLIT_NAMES: Mapping[str, SplitName] = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+KNOWN_TASKS = [template_task(SortOfClevr(), more) for more in ((), COMMUNITY_TERNARY, TERNARY)]
 
 
 @dataclass(frozen=True)
@@ -49,10 +57,9 @@ class Split:
         """The same questions with labels worked out from the scenes, where that can be done."""
         if self.scenes is None or task.known_grammar is None:
             return None
-        table = task.solve(task.grammar.programs, self.scenes)
-        column = {text: task.grammar.meaning(text) for text in set(self.questions.texts)}
-        columns = torch.tensor([column[q.text] for q in self.questions.asked], dtype=torch.int64)
-        return replace(self.questions, answers=table[self.questions.image_of, columns])
+        programs = [question.program for question in self.questions.asked]
+        answers = task.solve_each(programs, self.scenes, self.questions.image_of)
+        return replace(self.questions, answers=answers)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -127,13 +134,15 @@ class Imported(Suite):
         if learns_from == "answers" and "train" in self.splits:
             return self
         if learns_from != "answers":
-            self.task.require("world")
-        elif self.task.known_world is None or self.task.known_grammar is None:
+            return (
+                Standard() if self.task.world == SortOfClevr() else Simulated(world=self.task.world)
+            )
+        if self.task.known_world != SortOfClevr() or self.task.known_grammar is None:
             raise Unsupported(
                 "it must be trained, and there is no train split. Add one, or use --train-on."
             )
         # The simulator's own images and questions can be learnt from the simulator.
-        return Ternary() if learns_from == "answers" and self.task == KNOWN_TASKS[2] else Standard()
+        return next((s for s in (Ternary(), Programs()) if s.task == self.task), Standard())
 
     @cached_property
     def _training_questions(self) -> Questions:

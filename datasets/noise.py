@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from . import streams
-from .scenes import World
+from .sort_of_clevr import SortOfClevr
 
 # For pixels that cannot disagree. Finite, so that a sampler can start from a scene that does.
 CERTAIN = 100.0
@@ -23,14 +23,14 @@ class Speckle:
 
     probability: float
 
-    def apply(self, images: Tensor, keys: Tensor, world: World) -> Tensor:
+    def apply(self, images: Tensor, keys: Tensor, world: SortOfClevr) -> Tensor:
         palette = images.new_tensor([*world.palette, (255, 255, 255)])
         hit, choice = streams.uniform_pair(streams.split(keys, world.size**2))
         replacements = palette.index_select(0, choice.mul_(len(palette)).int().flatten())
         replaced = (hit < self.probability).view(*images.shape[:3], 1)
         return torch.where(replaced, replacements.view_as(images), images)
 
-    def evidence(self, world: World) -> float:
+    def evidence(self, world: SortOfClevr) -> float:
         any_given = self.probability / (len(world.colors) + 1)
         return math.log1p((1 - self.probability) / any_given) if any_given else CERTAIN
 
@@ -41,13 +41,13 @@ class Occlusion:
 
     width: int
 
-    def apply(self, images: Tensor, keys: Tensor, world: World) -> Tensor:
+    def apply(self, images: Tensor, keys: Tensor, world: SortOfClevr) -> Tensor:
         corners = streams.integers(streams.split(keys, 2), world.size - self.width + 1)
         offsets = torch.arange(world.size, device=keys.device) - corners[..., None]
         rows, columns = ((offsets >= 0) & (offsets < self.width)).unbind(1)
         return images.masked_fill((rows[:, :, None] & columns[:, None])[..., None], 0)
 
-    def evidence(self, world: World) -> float:
+    def evidence(self, world: SortOfClevr) -> float:
         """No scene has black in it, so the hidden pixels count for none of them."""
         return CERTAIN
 

@@ -14,6 +14,7 @@ from .programs import Program
 
 Kind = Literal["non_relational", "relational", "ternary", "other"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+UNEXPLAINED = "no question of its language is worded like this"
 _SPELLINGS = {"grey": "gray"}
 
 
@@ -30,6 +31,7 @@ class Question:
     family: str
     colors: tuple[str, ...]  # those that it names
     kind: Kind
+    depth: int | None = None  # its program's, where the grammar has several
 
     @property
     def program(self) -> Program:
@@ -37,9 +39,31 @@ class Question:
         return self.known_program
 
 
-@dataclass(frozen=True)
 class Grammar:
-    """Every question that can be asked. All are equally likely, and all meanings too."""
+    """The questions that can be asked in a world."""
+
+    def parse(self, text: str) -> Question | None:
+        """The question that has exactly these words, if there is one."""
+        raise NotImplementedError
+
+    def readings(self, text: str) -> dict[Program, float] | str:
+        """p(program | text), or why no question explains the text."""
+        question = self.parse(text)
+        return {question.program: 1.0} if question else UNEXPLAINED
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Texts that have every word of the grammar among them, and its longest question."""
+        raise NotImplementedError
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return tuple(sorted({word for text in self.texts for word in tokenize(text)}))
+
+
+@dataclass(frozen=True)
+class Templates(Grammar):
+    """A list of every question. All are equally likely, and all meanings too."""
 
     questions: tuple[Question, ...]
 
@@ -67,11 +91,11 @@ class Grammar:
         return {kind: torch.tensor([k == kind for k in kinds]) for kind in dict.fromkeys(kinds)}
 
     @cached_property
-    def words(self) -> tuple[str, ...]:
-        return tuple(sorted({word for words in self._by_words for word in words}))
+    def texts(self) -> list[str]:
+        return [question.text for question in self.questions]
 
-    def only(self, wanted: Callable[[Question], bool]) -> "Grammar":
-        return Grammar(tuple(filter(wanted, self.questions)))
+    def only(self, wanted: Callable[[Question], bool]) -> "Templates":
+        return Templates(tuple(filter(wanted, self.questions)))
 
     def sample(self, keys: Tensor) -> Tensor:
         """Algorithm 2: its uniform colour, type, subtype and template, as one uniform choice."""
@@ -83,13 +107,7 @@ class Grammar:
         return ordered[starts[programs] + streams.integers(keys, counts[programs])]
 
     def parse(self, text: str) -> Question | None:
-        """The question that has exactly these words, if there is one."""
         return self._by_text.get(text) or self._by_words.get(tokenize(text))
-
-    def meaning(self, text: str) -> int | None:
-        """The index in `programs` of what a text means."""
-        question = self.parse(text)
-        return question and self._numbers[question.program]
 
     @cached_property
     def _numbers(self) -> dict[Program, int]:

@@ -18,15 +18,19 @@ class Record(NamedTuple):
     values: dict[str, str | None]  # by lower-case column; None where it is empty
 
 
-def read_records(path: Path, required: Sequence[str]) -> list[Record]:
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB.")
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_records(path: Path, required: Sequence[str]) -> list[Record]:
+    text = read_text(path)
     is_json = path.suffix.lower().startswith(".json") or re.match(r'\s*(\{\s*"|\[\s*[{\]])', text)
     records = list(_from_json(text, path) if is_json else _from_csv(text, path, required))
     for record in records:

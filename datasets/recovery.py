@@ -5,14 +5,17 @@ from torch import Tensor
 
 from .prior import log_priors
 from .renderers import render, shape_masks
-from .scenes import Scenes, World
+from .scenes import Scenes
+from .sort_of_clevr import SortOfClevr
 
 
-def window_sums(maps: Tensor, world: World) -> Tensor:
+def window_sums(maps: Tensor, world: SortOfClevr) -> Tensor:
     """For [..., size, size] maps, the [..., placements] sums under each placement's shape.
 
-    Maps of −1, 0 and 1 can be int8: a running sum may wrap round, but a shape has 121 pixels.
+    Maps of −1, 0 and 1 stay int8 if a shape is small enough. A running sum may then wrap round.
     """
+    if maps.dtype == torch.int8 and (2 * world.radius + 1) ** 2 > torch.iinfo(torch.int8).max:
+        maps = maps.short()
     running = torch.nn.functional.pad(maps.cumsum(-1, dtype=maps.dtype), (1, 0))
     r, side, spans, sums = world.radius, world.side, {}, []
     for mask in shape_masks(world):
@@ -27,7 +30,7 @@ def window_sums(maps: Tensor, world: World) -> Tensor:
     return torch.stack(sums, dim=-3).flatten(-3)
 
 
-def color_numbers(images: Tensor, world: World) -> Tensor:
+def color_numbers(images: Tensor, world: SortOfClevr) -> Tensor:
     """[images, size, size] int8: the object whose colour each pixel has; −1 white, −2 other."""
     red, green, blue = images.int().unbind(-1)
     packed = red << 16 | green << 8 | blue
@@ -37,7 +40,7 @@ def color_numbers(images: Tensor, world: World) -> Tensor:
     return numbers
 
 
-def match_scenes(images: Tensor, world: World) -> Scenes:
+def match_scenes(images: Tensor, world: SortOfClevr) -> Scenes:
     """Put each object where it covers most of its own colour, and least of what lies beneath it."""
     objects = torch.arange(len(world.colors), dtype=torch.int8, device=images.device)[:, None, None]
     numbers = color_numbers(images, world)[:, None]
@@ -45,7 +48,7 @@ def match_scenes(images: Tensor, world: World) -> Scenes:
     return world.decode(window_sums(evidence, world).argmax(-1))
 
 
-def recover_scenes(images: Tensor, world: World) -> tuple[Scenes, Tensor]:
+def recover_scenes(images: Tensor, world: SortOfClevr) -> tuple[Scenes, Tensor]:
     """Also which of them are verified: allowed by the prior, and rendering to the same pixels."""
     placements, verified = [], []
     for chunk in images.split(32):

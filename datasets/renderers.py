@@ -1,13 +1,18 @@
-"""Three renderers with identical pixels. `render` picks the fastest for the scenes' device."""
+"""Three renderers of Sort-of-CLEVR, with identical pixels. `render` picks the fastest."""
+
+from __future__ import annotations
 
 from functools import cache
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .scenes import SHAPES, Scenes, World
+from .scenes import Scenes
+
+if TYPE_CHECKING:
+    from .sort_of_clevr import SortOfClevr
 
 
 class Renderer:
@@ -15,7 +20,7 @@ class Renderer:
 
     devices: ClassVar[tuple[str, ...]] = ("cpu",)
 
-    def __init__(self, world: World, device: torch.device) -> None:
+    def __init__(self, world: SortOfClevr, device: torch.device) -> None:
         self.world, self.device = world, device
         self.colors = world.palette
 
@@ -30,7 +35,7 @@ class OpenCVRenderer(Renderer):
     def draw(self, scenes: Scenes, out: Tensor) -> None:
         import cv2
 
-        images, r, square = out.numpy(), self.world.radius, SHAPES.index("square")
+        images, r, square = out.numpy(), self.world.radius, self.world.shapes.index("square")
         images.fill(255)
         for image, centres, shapes in zip(
             images, scenes.centres.tolist(), scenes.shapes.tolist(), strict=True
@@ -45,7 +50,7 @@ class OpenCVRenderer(Renderer):
 class FastRenderer(Renderer):
     """Stamps masks in a compiled loop, on one CPU thread."""
 
-    def __init__(self, world: World, device: torch.device) -> None:
+    def __init__(self, world: SortOfClevr, device: torch.device) -> None:
         from .stamping import stamp
 
         super().__init__(world, device)
@@ -67,7 +72,7 @@ class TorchRenderer(Renderer):
 
     devices = ("cpu", "cuda")
 
-    def __init__(self, world: World, device: torch.device) -> None:
+    def __init__(self, world: SortOfClevr, device: torch.device) -> None:
         super().__init__(world, device)
         self.offsets = shape_offsets(world, device)
         self.paints = torch.tensor(self.colors, dtype=torch.uint8, device=device)
@@ -81,16 +86,16 @@ class TorchRenderer(Renderer):
             pixels[centres[:, i, None] + self.offsets[scenes.shapes[:, i]]] = paint
 
 
-def shape_masks(world: World) -> Tensor:
+def shape_masks(world: SortOfClevr) -> Tensor:
     """[shapes, width, width] bool."""
     squares = torch.arange(-world.radius, world.radius + 1).square()
     circle = squares[:, None] + squares <= world.radius**2
     masks = {"square": torch.ones_like(circle), "circle": circle}
-    return torch.stack([masks[shape] for shape in SHAPES])
+    return torch.stack([masks[shape] for shape in world.shapes])
 
 
 @cache
-def shape_offsets(world: World, device: torch.device) -> Tensor:
+def shape_offsets(world: SortOfClevr, device: torch.device) -> Tensor:
     """[shapes, width²]: a shape's pixels in a flattened image, counted from its centre.
 
     Pixels outside the shape point at the centre, so that every shape has as many.
@@ -99,18 +104,18 @@ def shape_offsets(world: World, device: torch.device) -> Tensor:
     return ((steps[:, None] * world.size + steps) * shape_masks(world)).flatten(1).to(device)
 
 
-def canvas(world: World, scenes: int, device: torch.device | str = "cpu") -> Tensor:
+def canvas(world: SortOfClevr, scenes: int, device: torch.device | str = "cpu") -> Tensor:
     return torch.empty(scenes, world.size, world.size, 3, dtype=torch.uint8, device=device)
 
 
-def render(world: World, scenes: Scenes, out: Tensor | None = None) -> Tensor:
-    """[scenes, size, size, 3] uint8 RGB. Reusing a small `out` avoids the cost of page faults."""
+def render(world: SortOfClevr, scenes: Scenes) -> Tensor:
+    """[scenes, size, size, 3] uint8 RGB."""
     device = scenes.shapes.device
-    out = canvas(world, len(scenes), device) if out is None else out
+    out = canvas(world, len(scenes), device)
     _fastest(world, device).draw(scenes, out)
     return out
 
 
 @cache
-def _fastest(world: World, device: torch.device) -> Renderer:
+def _fastest(world: SortOfClevr, device: torch.device) -> Renderer:
     return (FastRenderer if device.type == "cpu" else TorchRenderer)(world, device)

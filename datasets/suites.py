@@ -11,10 +11,12 @@ from annotated_types import Interval
 from torch import Tensor
 
 from . import streams
-from .examples import Examples, Mix, Questions, draw_questions
+from .drawing import draw_questions
+from .examples import Examples, Mix, Questions
 from .families import TERNARY
 from .questions import Grammar
-from .scenes import Scenes, World
+from .scenes import Scenes
+from .sort_of_clevr import SortOfClevr
 from .task import Task, template_task
 from .training import SimulatedStream, TrainingStream
 
@@ -44,8 +46,8 @@ class Suite:
         raise NotImplementedError
 
     def training_texts(self) -> Sequence[str]:
-        """Every question that training can ask."""
-        return [question.text for question in self.task.taught_grammar.questions]
+        """Texts with every word that training can ask, and its longest question."""
+        return self.task.taught_grammar.texts
 
     def teacher(self, learns_from: str) -> "Suite":
         """The suite that a recipe really trains on. Images and latents come from the simulator."""
@@ -107,7 +109,7 @@ class Standard(Suite):
 
     @cached_property
     def task(self) -> Task:  # pyright: ignore
-        return template_task(World())
+        return template_task(SortOfClevr())
 
     @cached_property
     def scenes(self) -> Scenes:  # pyright: ignore
@@ -151,4 +153,4 @@ class Ternary(Standard):
 
     @cached_property
     def task(self) -> Task:
-        return template_task(World(), TERNARY)
+        return template_task(SortOfClevr(), TERNARY)

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from . import streams
-from .examples import Examples, Mix, Questions, draw_questions
+from .drawing import draw_questions
+from .examples import Examples, Mix, Questions
 from .scenes import Scenes
 from .task import Task
 
@@ -38,7 +39,8 @@ class SimulatedStream:
 
     def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
         block = size * max(1, _BLOCK // size)
-        for start in itertools.count(first * size, block):
+        # Blocks start in the same places from any `first`, since questions may depend on the block.
+        for start in itertools.count(first * size // block * block, block):
             places = torch.arange(start, start + block, device=self.device)
             numbers = places
             if self.scenes is not None:
@@ -48,7 +50,7 @@ class SimulatedStream:
             questions = draw_questions(
                 task, task.taught_grammar, scenes, self._key("questions"), places, mix
             )
-            for row in range(0, block, size):
+            for row in range(max(0, first * size - start), block, size):
                 rows = slice(row, row + size)
                 yield Examples(
                     task.observe(scenes[rows], keys[rows]), scenes[rows], questions.about(rows)

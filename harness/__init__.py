@@ -6,8 +6,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ..datasets.errors import InputError as InputError
     from ..datasets.errors import Unsupported as Unsupported
+    from ..datasets.phrases import Phrases as Phrases
+    from ..datasets.phrases import Rule as Rule
+    from ..datasets.programs import call as call
     from ..datasets.renderers import Renderer as Renderer
+    from ..datasets.scenes import ABSENT as ABSENT
     from ..datasets.scenes import Scenes as Scenes
+    from ..datasets.sort_of_clevr import SortOfClevr as SortOfClevr
+    from ..datasets.worlds import Independent as Independent
+    from ..datasets.worlds import World as World
     from .asking import ask as ask
     from .auditing import audit as audit
     from .bench import bench_methods as bench_methods
@@ -35,8 +42,12 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "..datasets.errors": ["InputError", "Unsupported"],
+    "..datasets.phrases": ["Phrases", "Rule"],
+    "..datasets.programs": ["call"],
     "..datasets.renderers": ["Renderer"],
-    "..datasets.scenes": ["Scenes"],
+    "..datasets.scenes": ["ABSENT", "Scenes"],
+    "..datasets.sort_of_clevr": ["SortOfClevr"],
+    "..datasets.worlds": ["Independent", "World"],
     ".asking": ["ask"],
     ".auditing": ["audit"],
     ".bench": ["bench_methods", "bench_particles", "bench_renderers"],

@@ -1,7 +1,7 @@
 """`ask`: the user's own questions about the user's own image."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -11,36 +11,46 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ..datasets import streams
 from ..datasets.errors import InputError
-from ..datasets.hard_suites import Paraphrase
 from ..datasets.images import read_image, write_image
-from ..datasets.suites import Suite
+from ..datasets.scenes import Scenes
+from ..datasets.simulated import Conversation, Programs
+from ..datasets.suites import Standard, Suite
+from ..datasets.task import Task
 from ..reports.formats import Table, records
 from ..reports.tables import lay_out, show
 from . import evaluation, machine, trials
-from .contract import Batch, Oracle, Prediction
+from .contract import Batch, Fitted, Oracle, Prediction
 from .equipping import equip
 from .failures import explained
 from .files import replacing, require_writable
 from .jobs import obtain_weights
+from .networks import Network
 from .store import Store
-from .trials import MethodLike
+from .suites import SuiteLike, open_suite
+from .trials import MethodLike, Trial
 
 READER = "bayesian"  # whichever method answers, this one decides what must be declined
 READER_SETTINGS = {"particles": 5000, "temperature": 3.0}  # to allow for compression
-WINDOW, MISFIT = 5, 0.25
+WINDOW, MISFIT, SIMULATED = 5, 0.25, 128
+_UNTAUGHT = "this method was taught only the suites' own wordings, and would have to guess"
 
 
 def ask(
     image: str | Path,
     *questions: str,
     method: MethodLike | None = None,
+    suite: SuiteLike | None = None,
     params: Mapping[str, Any] | None = None,
     picture: str | Path | None = None,
     device: str = "auto",
     out: str | Path = "runs",
 ) -> pd.DataFrame:
-    """A row for each question. Where `answer` is missing, `reason` says why it was declined."""
+    """A row for each question. Where `answer` is missing, `reason` says why it was declined.
+
+    `suite` names the image's world and the questions' language, if they are not Sort-of-CLEVR's.
+    """
     if not questions:
         raise InputError("Ask at least one question.")
     if picture is not None:
@@ -52,51 +62,54 @@ def ask(
                 f"The picture must be a .png file other than the image, not {picture}."
             )
         require_writable(Path(picture).parent)
-    suite, on = Paraphrase(), machine.choose_device(device)
-    pixels = read_image(Path(image), suite.task.image_size).to(on)
-    image_of = torch.zeros(len(questions), dtype=torch.int64, device=on)
-    batch = Batch(pixels[None], questions, image_of, evaluation.image_seeds(0, 0, 1).to(on))
+    store, settings, on = Store.at(out), dict(params or {}), machine.choose_device(device)
+    spoken = Conversation() if suite is None else open_suite(suite, store)
+    task, pixels = spoken.task, read_image(Path(image), spoken.task.image_size).to(on)
 
-    own = method in (None, READER)
-    store, settings = Store.at(out), dict(params or {})
+    own = method is None or method == READER
     with redirect_stdout(sys.stderr):
-        reading = _predict(READER, READER_SETTINGS | (settings if own else {}), batch, suite, store)
-        prediction = (
-            reading if method is None or own else _predict(method, settings, batch, suite, store)
-        )
+        reader = _trial(READER, READER_SETTINGS | (settings if own else {}))
+        lines, best = _put(reader, spoken, pixels, questions, store)
+        assert best is not None
+        scene, misfit = best, _misfit(task, pixels, best)
+        if method is not None and not own:
+            taught = [Standard(), Programs()] if suite is None else [spoken]
+            rows = [] if misfit else [n for n, line in enumerate(lines) if "reason" not in line]
+            trial, scene = _trial(method, settings), None
+            for own_suite, members in _by_suite(trial, taught, spoken, questions, rows):
+                said = [{"reason": _UNTAUGHT}] * len(members)
+                if own_suite is not None:
+                    texts = [questions[n] for n in members]
+                    said, scene = _put(trial, own_suite, pixels, texts, store)
+                for n, line in zip(members, said, strict=True):
+                    lines[n] = line
 
-    assert reading.posterior is not None
-    misfit = _misfit(pixels, suite.task.render(reading.posterior.most_probable())[0])
-    scene = prediction.posterior and prediction.posterior.most_probable()
     if picture is not None:
-        seen = suite.task.render(scene or reading.posterior.most_probable())[0]
+        sides = [pixels, torch.zeros_like(pixels[:, :1]), task.render(scene or best)[0].to(on)]
         with replacing(Path(picture)) as partial:
-            write_image(
-                partial, torch.cat([pixels, torch.zeros_like(pixels[:, :1]), seen], dim=1), zoom=4
-            )
-
-    said = evaluation.answer_columns(prediction, len(questions), suite.task.answers)
-    lines = []
-    for n, question in enumerate(questions):
-        answer = said["answer"][n]
-        reason = misfit or reading.declined.get(n) or prediction.declined.get(n)
-        if not (reason or prediction.readings or suite.task.grammar.parse(question)):
-            reason = "this method was taught only the templates' wording, and would have to guess"
-        if reason or answer is None:
-            lines.append({"question": question, "reason": reason or "the method gave no answer"})
-            continue
-        line = {"question": question, "answer": answer}
-        line["probability"] = float(said[f"p_{answer}"][n]) if f"p_{answer}" in said else None
-        line["program"] = prediction.readings and str(prediction.readings.most_probable(n))
-        lines.append(line)
-    frame = pd.DataFrame(lines, columns=["question", "answer", "probability", "program", "reason"])
-    objects = None if misfit or scene is None else suite.task.world.describe(scene)[0]
+            write_image(partial, torch.cat(sides, dim=1), zoom=4)
+    frame = pd.DataFrame(
+        [{"reason": misfit}] * len(lines) if misfit else lines,
+        columns=["answer", "probability", "program", "reason"],
+    )
+    frame.insert(0, "question", questions)
+    objects = None if misfit or scene is None else task.world.describe(scene)[0]
     return frame.assign(objects=pd.Series([objects] * len(frame), dtype=object))
 
 
-def _predict(
-    method: MethodLike, settings: Mapping[str, Any], batch: Batch, suite: Suite, store: Store
-) -> Prediction:
+def _by_suite(
+    trial: Trial, taught: Sequence[Suite], spoken: Suite, texts: Sequence[str], rows: Sequence[int]
+) -> list[tuple[Suite | None, list[int]]]:
+    """A question goes to the suite that words it so. A learner is asked no other."""
+    groups: list[tuple[Suite | None, list[int]]] = []
+    for suite in taught:
+        groups.append((suite, [n for n in rows if suite.task.grammar.parse(texts[n])]))
+        rows = [n for n in rows if n not in groups[-1][1]]
+    groups.append((None if issubclass(trial.plugin.cls, Network | Fitted) else spoken, list(rows)))
+    return [group for group in groups if group[1]]
+
+
+def _trial(method: MethodLike, settings: Mapping[str, Any]) -> Trial:
     trial, *others = trials.sweep([trials.choose(method)], settings, "standard")
     if others:
         raise InputError("ask takes one value for each parameter, not a list.")
@@ -104,7 +117,15 @@ def _predict(
         raise InputError(
             f"{trial.label} is an oracle: it needs latents, which a file does not have."
         )
-    device = trial.device(batch.images.device)
+    return trial
+
+
+def _put(
+    trial: Trial, suite: Suite, pixels: Tensor, texts: Sequence[str], store: Store
+) -> tuple[list[dict[str, Any]], Scenes | None]:
+    """A line for each question, and the scene that the method saw, if it infers one."""
+    device, image_of = trial.device(pixels.device), torch.zeros(len(texts), dtype=torch.int64)
+    batch = Batch(pixels[None], texts, image_of, evaluation.image_seeds(0, 0, 1)).to(device)
     with explained(trial.label):
         weights = obtain_weights(trial, suite, device, store)
         with (
@@ -113,18 +134,41 @@ def _predict(
             torch.no_grad(),
         ):
             equip(built, weights, suite, 0, device)
-            return Prediction.of(built.answer(batch.to(device)))
+            prediction = Prediction.of(built.answer(batch))
+
+    said, lines = evaluation.answer_columns(prediction, len(texts), suite.task.answers), []
+    for n, answer in enumerate(said["answer"]):
+        line: dict[str, Any] = {"answer": answer}
+        if answer is None:
+            line["reason"] = prediction.declined.get(n, "the method gave no answer")
+        elif f"p_{answer}" in said:
+            line["probability"] = float(said[f"p_{answer}"][n])
+        if prediction.readings and n not in prediction.readings.declined:
+            line["program"] = str(prediction.readings.most_probable(n))
+        lines.append(line)
+    return lines, prediction.posterior and prediction.posterior.most_probable()
 
 
-def _misfit(observed: Tensor, rendered: Tensor) -> str | None:
-    """Averaging over a window forgives JPEG's noise, but not a missing object or a wrong shape."""
-    error = (observed.float() - rendered.to(observed.device)).permute(2, 0, 1) / 255
-    worst = torch.nn.functional.avg_pool2d(error, WINDOW, stride=1).abs().amax(0)
+def _misfit(task: Task, observed: Tensor, scene: Scenes) -> str | None:
+    """Averaging over a window forgives JPEG's noise, but not a missing object or a wrong shape.
+
+    Where the world's own images differ more than that from their rendering, so may this one.
+    """
+
+    def errors(images: Tensor, scenes: Scenes) -> Tensor:
+        error = (images.cpu().float() - task.render(scenes).cpu()).permute(0, 3, 1, 2) / 255
+        return torch.nn.functional.avg_pool2d(error, window, stride=1).abs().amax(1)
+
+    window, keys = min(WINDOW, len(observed)), streams.fold(0, torch.arange(SIMULATED))
+    worst = errors(observed[None], scene)[0]
     if worst.max() <= MISFIT:
         return None
-    y, x = np.array(divmod(int(worst.argmax()), worst.shape[1])) + WINDOW // 2
+    simulated = task.sample(keys)
+    if worst.max() <= errors(task.observe(simulated, keys), simulated).max():
+        return None
+    y, x = np.array(divmod(int(worst.argmax()), worst.shape[1])) + window // 2
     return (
-        "no scene of six coloured squares and circles on white explains this image; the best "
+        "no scene of the world explains this image; the best "
         f"differs most near x={x}, y={y} of {len(observed)}"
     )
 

@@ -9,7 +9,8 @@ from ..datasets import streams
 from ..datasets.errors import InputError
 from ..datasets.prior import sample_scenes
 from ..datasets.renderers import OpenCVRenderer, Renderer, canvas
-from ..datasets.scenes import Scenes, World
+from ..datasets.scenes import Scenes
+from ..datasets.sort_of_clevr import SortOfClevr
 from ..datasets.suites import Suite
 from . import evaluation
 from .contract import Method
@@ -34,7 +35,7 @@ class Case:
 
 def rendering(cls: type[Renderer], batch: int, device: torch.device) -> Case:
     """Drawing into a reused buffer, once the pixels are known to be right."""
-    world = World()
+    world = SortOfClevr()
     renderer = cls(world, device)
     scenes = sample_scenes(world, streams.fold(0, torch.arange(max(batch, CHECKED_SCENES))))
     out = canvas(world, batch, device)
@@ -58,7 +59,7 @@ def _check(renderer: Renderer, scenes: Scenes, out: torch.Tensor) -> None:
 
 def filling(batch: int, device: torch.device) -> Case:
     """Merely whitening the buffer, which no renderer can beat."""
-    out = canvas(World(), batch, device)
+    out = canvas(SortOfClevr(), batch, device)
     if device.type == "cpu" and torch.get_num_threads() == 1:
         pixels = out.numpy()  # NumPy calls memset, which is faster than torch's loop
         return Case(lambda: pixels.fill(255), batch, device)

@@ -48,7 +48,7 @@ def check(
             on = trial.device(offered)
             with trial.method(validation.task) as built, machine.computing(on, 1, seed=0):
                 with explained(trial.label):
-                    verify(built)
+                    verify(built, validation)
                 for name, test in _Examination(built, validation, on).checks().items():
                     advice = _advice(test)
                     lines.append((trial.label, name, advice is None, advice))

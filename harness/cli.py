@@ -154,6 +154,9 @@ def ask(
     image: Annotated[Path, Argument(metavar="IMAGE", help="A PNG or JPEG file.")],
     questions: Annotated[list[str], Argument(metavar="QUESTION...", help="Each in quotes.")],
     method: Annotated[str | None, Option(help="Default: bayesian.")] = None,
+    suite: Annotated[
+        str | None, Option(metavar="NAME|PATH", help="The image's world. Default: Sort-of-CLEVR.")
+    ] = None,
     settings: Settings = None,
     picture: Annotated[
         Path | None, Option(metavar="FILE.png", help="Draw the image beside the objects seen.")
@@ -166,7 +169,7 @@ def ask(
     from .asking import answer_tables
 
     options = {"params": parse(settings), "picture": picture, "device": device, "out": out}
-    emit(api.ask(image, *questions, method=method, **options), answer_tables, format)
+    emit(api.ask(image, *questions, method=method, suite=suite, **options), answer_tables, format)
 
 
 @app.command()

@@ -70,19 +70,18 @@ class Readings:
     declined: dict[int, str] = field(default_factory=dict)  # these questions have no reading
 
     @classmethod
-    def certain(cls, meanings: Sequence[Program | str], device: torch.device) -> Self:
-        """From each question's program, or the reason for declining it."""
+    def weighted(cls, each: Sequence[Mapping[Program, float] | str], device: torch.device) -> Self:
+        """From each question's programs and their probabilities, or the reason for declining it."""
         numbers: dict[Program, int] = {}
-        declined = {n: why for n, why in enumerate(meanings) if isinstance(why, str)}
+        declined = {n: why for n, why in enumerate(each) if isinstance(why, str)}
         read = [
-            (n, numbers.setdefault(p, len(numbers)))
-            for n, p in enumerate(meanings)
-            if not isinstance(p, str)
+            (n, numbers.setdefault(program, len(numbers)), weight)
+            for n, own in enumerate(each)
+            if not isinstance(own, str)
+            for program, weight in own.items()
         ]
-        question_of, program_of = torch.tensor(read, dtype=torch.int64, device=device).view(-1, 2).T
-        return cls(
-            list(numbers), question_of, program_of, torch.ones_like(question_of).double(), declined
-        )
+        question_of, program_of, weights = torch.from_numpy(np.reshape(read, (-1, 3))).to(device).T
+        return cls(list(numbers), question_of.long(), program_of.long(), weights.double(), declined)
 
     def most_probable(self, question: int) -> Program:
         weights = self.weights.where(self.question_of == question, -1)

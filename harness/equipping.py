@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from ..datasets.errors import Unsupported
 from ..datasets.examples import Mix
 from ..datasets.suites import Suite
 from .contract import Fitted, Method, Oracle
@@ -14,10 +15,12 @@ from .timing import Stopwatch
 from .weights import Weights
 
 
-def verify(method: Method) -> None:
-    """Raise `Unsupported` if the task lacks what an oracle is shown, then let the method object."""
+def verify(method: Method, suite: Suite) -> None:
+    """Raise `Unsupported` if the suite lacks what an oracle is shown, then ask the method."""
     for latent in method.shown if isinstance(method, Oracle) else ():
         method.task.require("world" if latent == "scenes" else "grammar")
+        if latent == "scenes" and suite.scenes is None:
+            raise Unsupported("it needs each image's scene, and these have none.")
     method.check()
 
 

@@ -1,5 +1,6 @@
 """Putting a suite's questions to a method, and writing down what it said."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -28,7 +29,7 @@ def evaluate(
     """A row for each question about the first `images` images, and the seconds spent answering."""
     stopwatch, parts, done = Stopwatch(method.device), [], 0
     with torch.no_grad(), progress(f"Evaluating {title}", images) as update:
-        for _, batch in batches(method, suite, 1, seed):
+        for _, batch in itertools.islice(batches(method, suite, images, seed, 1), 1):
             method.answer(batch)  # warm-up: kernels compile and load outside the timing
         for examples, batch in batches(method, suite, images, seed, batch_size):
             with stopwatch:
@@ -58,7 +59,9 @@ def grade(suite: Suite, images: int, said: pd.DataFrame) -> pd.DataFrame:
         "kind": [question.kind for question in questions.asked],
         "truth": words[questions.answers.numpy()],
     }
-    if suite.scenes is not None and suite.task.known_grammar is not None:
+    if any(question.depth is not None for question in questions.asked):
+        truth["depth"] = [question.depth for question in questions.asked]
+    if suite.scenes is not None and suite.scenes.colors is None and "closest" in truth["family"]:
         colors = suite.task.world.colors
         named = [
             colors.index(q.colors[0]) if q.family == "closest" else -1 for q in questions.asked
@@ -80,7 +83,11 @@ def batches(
 ) -> Iterator[tuple[Examples, Batch]]:
     size = size or method.images_per_batch()
     for n, examples in enumerate(suite.batches(size, method.device, images)):
-        yield examples, show(method, examples, image_seeds(seed, n * size, len(examples.images)))
+        if len(examples.questions):  # where answers are balanced, an image may be asked nothing
+            yield (
+                examples,
+                show(method, examples, image_seeds(seed, n * size, len(examples.images))),
+            )
 
 
 def image_seeds(seed: int, start: int, count: int) -> Tensor:
@@ -118,13 +125,15 @@ def columns(output: Answers | Prediction, examples: Examples, task: Task) -> Col
     table = answer_columns(prediction, len(examples.questions), task.answers)
     image_of, images = examples.questions.image_of.cpu(), len(examples.images)
     if prediction.posterior is not None:
-        found, true = prediction.posterior.most_probable(), examples.latents
+        found = prediction.posterior.most_probable()
         if len(found) != images:
             raise InputError("The posterior must have at least one particle for every image.")
-        same = (found.centres == true.centres).all(-1) & (found.shapes == true.shapes)
-        texts = [" ".join(map(str, row)) for row in task.world.encode(found).tolist()]
+        placements = task.world.encode(found)
+        texts = [" ".join(map(str, row)) for row in placements.tolist()]
         table["scene"] = np.array(texts, object)[image_of.numpy()]
-        table["scene_correct"] = same.all(-1).cpu()[image_of].numpy()
+        if examples.scenes is not None:
+            same = (placements == task.world.encode(examples.scenes)).all(-1)
+            table["scene_correct"] = same.cpu()[image_of].numpy()
     if prediction.attention is not None:
         maps = prediction.attention.detach().cpu()
         if maps.ndim != 3 or len(maps) != len(image_of):

@@ -42,11 +42,13 @@ def export(
     opened, target = open_suite(suite, Store.at(out), data_seed), Path(folder).expanduser()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} already holds files. Export into a new or empty folder.")
-    if (latents or format == "pickle") and opened.task not in KNOWN_TASKS:
+    if format == "pickle" and opened.task not in KNOWN_TASKS:
         raise InputError(
             f"{suite} has images or questions that are not plain Sort-of-CLEVR's, "
-            "so it can only be exported as a folder without latents."
+            "so it can only be exported as a folder."
         )
+    if latents and (opened.scenes is None or opened.task.known_grammar is None):
+        raise InputError(f"The scenes or programs of {suite} are not known, so it has no latents.")
     if format == "pickle" and (latents or not answers):
         raise InputError("A community pickle always has answers and never latents.")
     require_writable(target)

@@ -173,7 +173,7 @@ def obtain_weights(
     """A trial's weights for seed 0: shipped, stored, or else trained now or left `untrained`."""
     weights = {}
     with trial.method(suite.task) as method:
-        verify(method)
+        verify(method, suite)
         planned = plan_training(trial, method, suite, 0, device.type, store, retrain=False)
         for name, training in planned.items():
             if training.needed and untrained:

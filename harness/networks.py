@@ -22,6 +22,13 @@ def ink(images: Tensor) -> Tensor:
     return images.bitwise_not().permute(0, 3, 1, 2).float().div_(255)
 
 
+def resized(images: Tensor, size: int) -> Tensor:
+    """What `ink` gives, as squares of the size that a network was designed for."""
+    if images.shape[2:] == (size, size):
+        return images
+    return nn.functional.interpolate(images, size, mode="bilinear", antialias=True)
+
+
 class Network(Method, Recipe):
     """Write `build`, and get training, checkpoints and budgets. A network is its own recipe."""
 
@@ -68,33 +75,36 @@ class Network(Method, Recipe):
 
     def loss(self, trained: Trained, examples: Examples) -> Tensor:
         questions = examples.questions
-        logits, _ = _forward(trained, examples.images, questions.texts, questions.image_of)
+        logits, _ = self._forward(trained, examples.images, questions.texts, questions.image_of)
         return nn.functional.cross_entropy(logits, questions.answers)
 
     def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
         questions = examples.questions
-        logits, _ = _forward(trained, examples.images, questions.texts, questions.image_of)
+        logits, _ = self._forward(trained, examples.images, questions.texts, questions.image_of)
         right, labelled = logits.argmax(-1) == questions.answers, questions.answers >= 0
         kinds = torch.tensor([KINDS.index(q.kind) for q in questions.asked], device=right.device)
         return {kind: right[labelled & (kinds == n)] for n, kind in enumerate(KINDS)}
 
     def answer(self, batch: Batch) -> Prediction:
         trained = self.trained["network"]
-        logits, features = _forward(trained, batch.images, batch.questions, batch.image_of)
+        logits, features = self._forward(trained, batch.images, batch.questions, batch.image_of)
         attention = features.pop("attention", None)
         columns = trained.vocabulary.answers
         return Prediction(logits.softmax(-1), columns, attention=attention, features=features)
 
+    def _question_input(self, trained: Trained, texts: Sequence[str], device: torch.device) -> Any:
+        return trained.vocabulary.encode(texts).to(device)
 
-def _forward(
-    trained: Trained, images: Tensor, texts: Sequence[str], image_of: Tensor
-) -> tuple[Tensor, dict[str, Tensor]]:
-    words = trained.vocabulary.encode(texts).to(images.device)
-    output = trained.network(ink(images), words, image_of)
-    logits, extras = output if isinstance(output, tuple) else (output, {})
-    if logits.shape != (expected := (len(texts), len(trained.vocabulary.answers))):
-        raise InputError(
-            f"forward returned shape {tuple(logits.shape)}, not {expected}. Return a row for each "
-            "question (index image features with image_of) and len(vocabulary.answers) columns."
-        )
-    return logits, dict(extras)
+    def _forward(
+        self, trained: Trained, images: Tensor, texts: Sequence[str], image_of: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        words = self._question_input(trained, texts, images.device)
+        output = trained.network(ink(images), words, image_of)
+        logits, extras = output if isinstance(output, tuple) else (output, {})
+        if logits.shape != (expected := (len(texts), len(trained.vocabulary.answers))):
+            raise InputError(
+                f"forward returned shape {tuple(logits.shape)}, not {expected}. Return a row for "
+                "each question (index image features with image_of) and len(vocabulary.answers) "
+                "columns."
+            )
+        return logits, dict(extras)

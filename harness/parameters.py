@@ -12,6 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from ..datasets.errors import InputError, unknown
+from ..datasets.fields import inherited_fields, make_dataclass
 
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
@@ -27,14 +28,8 @@ class Parameterised:
     def __init_subclass__(cls, root: bool = False) -> None:
         if root:  # its annotations are attributes that the harness sets
             return
-        own, inherited = inspect.get_annotations(cls), {}
-        for base in reversed(cls.__mro__[1:]):
-            inherited |= getattr(base, "__dataclass_fields__", {})
-        # A dataclass would ignore `examples = 1000` without its annotation.
-        if bare := (inherited.keys() & vars(cls).keys()) - own.keys():
-            hints = get_type_hints(cls, include_extras=True)
-            cls.__annotations__ = own | {name: hints[name] for name in sorted(bare)}
-        dataclasses.dataclass(cls, kw_only=True)
+        own, inherited = inspect.get_annotations(cls), inherited_fields(cls)
+        make_dataclass(cls)
         ours = [base for base in cls.__mro__[1:] if base.__module__.startswith(__package__ or "")]
         taken = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
         for name in (own.keys() & fields(cls).keys() & taken) - inherited.keys():

@@ -135,7 +135,7 @@ class _Plan:
     def add(self, template: Evaluation, seeds: int) -> None:
         trial = template.trial
         with trial.method(template.suite.task) as method:
-            verify(method)
+            verify(method, template.suite)
             for seed in range(seeds):
                 trainings = plan_training(
                     trial,

@@ -77,9 +77,12 @@ def _locate(name: str) -> Path | None:
     if name in sys.modules:
         origin = getattr(sys.modules[name], "__file__", None)
     else:
-        top, *parts = name.split(".")
+        # From the innermost package that is loaded: an editable install maps those one by one.
+        first, *parts = name.split(".")
+        while parts and first in sys.modules:
+            first += f".{parts.pop(0)}"
         try:
-            spec = importlib.util.find_spec(top)
+            spec = importlib.util.find_spec(first)
         except (ImportError, ValueError):
             return None
         for part in parts:

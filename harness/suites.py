@@ -10,48 +10,72 @@ from typing import Any, cast
 from ..datasets.errors import InputError, unknown
 from ..datasets.hard_suites import SUITES
 from ..datasets.imported import Imported
+from ..datasets.simulated import Simulated
 from ..datasets.suites import Standard, Suite
+from ..datasets.worlds import World
 from . import parameters
+from .discovery import find, registered
+from .failures import explained
 from .files import digest, require_writable
 from .progress import say
 from .store import Store
 from .weights import Weights
+from .world_checks import verify_world
 
-SuiteLike = str | Path
+SuiteLike = str | Path | type[World]
+_DRAWING, _READING = ("split", "images", "seed"), ("split", "labels")
 _COMPACT_FORMAT = 1
 
 
 def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> Suite:
+    seed = {} if data_seed is None else {"seed": data_seed}
+    if isinstance(text, type):
+        return _simulate(text, seed)
     name, settings = _parse(str(text))
     if name.lower() in SUITES:
-        cls, seed = SUITES[name.lower()], {} if data_seed is None else {"seed": data_seed}
+        cls = SUITES[name.lower()]
         return _built_in(parameters.create(cls, settings | seed, f"suite {cls.title}"))
+    if name.lower() in registered("world") or re.search(r"\.py(:\w+)?$", name):
+        return _simulate(name, settings | seed)
     path = Path(name).expanduser().resolve()
     if not path.exists():
         raise (
             InputError(f"There is no file or folder {name}.")
             if re.search(r"[./\\]", name)
-            else unknown("suite", name, SUITES)
+            else unknown("suite", name, [*SUITES, *registered("world")])
         )
     if data_seed is not None:
         raise InputError(f"--data-seed redraws a built-in suite; it cannot redraw {name}.")
-    for key in settings.keys() - {"split", "labels"}:
-        raise unknown(f"setting of {name}", key, ["split", "labels"])
+    for key in settings.keys() - set(_READING):
+        raise unknown(f"setting of {name}", key, _READING)
     settings = parameters.convert(Imported, settings, name)
-    from ..datasets import community, folders
+    from ..datasets import community, folders, shapes_files
 
-    task, splits = (
-        folders.read(path) if path.is_dir() else community.expand(_compact(path, store), path)
-    )
+    if not path.is_dir():
+        task, splits = community.expand(_compact(path, store), path)
+    else:
+        task, splits = (shapes_files if shapes_files.holds_shapes(path) else folders).read(path)
     if task.known_world is None:
         say(f"Not every image in {name} is a known scene, so its labels are taken as stored.")
     return Imported(path=str(path), task=task, splits=splits, **settings)
 
 
+def _simulate(target: str | type[World], settings: dict[str, Any]) -> Simulated:
+    """A world plug-in's suite. The settings are the suite's, and any others the world's own."""
+    plugin = find(target, World, "world")
+    own = {key: settings.pop(key) for key in _DRAWING if key in settings}
+    with plugin.active(), explained(plugin.name):
+        world = parameters.create(plugin.cls, settings, plugin.name)
+        verify_world(world)
+    source = "" if plugin.cls.__module__.startswith("sortofclevr.") else plugin.source()
+    own = parameters.convert(Simulated, own, plugin.name)
+    return Simulated(world=world, target=plugin.target, source=source, **own)
+
+
 def open_suites(
     texts: SuiteLike | Sequence[SuiteLike], store: Store, data_seed: int | None = None
 ) -> list[Suite]:
-    several = [texts] if isinstance(texts, SuiteLike) else dict.fromkeys(texts)
+    several = [texts] if isinstance(texts, str | Path | type) else dict.fromkeys(texts)
     return [open_suite(text, store, data_seed) for text in several]
 
 
@@ -79,8 +103,12 @@ def suite_text(suite: Suite) -> str:
     """The inverse of `open_suite`."""
     changed = parameters.changed(suite)
     if isinstance(suite, Imported):
-        changed = {key: changed[key] for key in ("split", "labels") if key in changed}
-    name = suite.path if isinstance(suite, Imported) else cast(Standard, suite).title
+        name, changed = suite.path, {key: changed[key] for key in _READING if key in changed}
+    elif isinstance(suite, Simulated):
+        name, changed = suite.target, {key: changed[key] for key in _DRAWING if key in changed}
+        changed |= parameters.changed(suite.world)
+    else:
+        name = cast(Standard, suite).title
     settings = ",".join(f"{key}={value}" for key, value in changed.items())
     return f"{name}:{settings}" if settings else name
 

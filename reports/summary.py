@@ -22,7 +22,7 @@ def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
 
 
 def _accuracy_by(row: Row, by: str) -> dict[str, float]:
-    values = row.questions[by].cat
+    values = row.questions[by].astype("category").cat
     counted = row.covered_by("accuracy") & (values.codes.to_numpy() >= 0)
     codes = values.codes.to_numpy()[counted]
     right, asked = np.bincount(codes, row.correct.mean(0)[counted]), np.bincount(codes)
@@ -73,6 +73,7 @@ def _line(row: Row) -> dict[str, Any]:
         "stored": any(result.record.get("stored", True) for result in row.results),
         "by_family": _accuracy_by(row, "family"),
         "by_color": _accuracy_by(row, "color"),
+        "by_depth": _accuracy_by(row, "depth") if "depth" in row.questions else None,
         "per_seed": seeds,
     }
 

@@ -40,11 +40,11 @@ def duration(seconds: float) -> str:
 
 
 def result_tables(frame: pd.DataFrame) -> list[Table]:
-    """For each suite: accuracy, cost, and the comparison with a baseline if there is one."""
+    """For each suite: accuracy, by depth too if it has depths, cost, and any comparison."""
     tests: dict[tuple[str, int], list[Line]] = {}
     for line in records(frame):
         tests.setdefault((line["suite"], line["images"]), []).append(line)
-    makers = (_accuracy_table, _cost_table, _comparison_table)
+    makers = (_accuracy_table, _depth_table, _cost_table, _comparison_table)
     return [table for lines in tests.values() for make in makers if (table := make(lines)).cells]
 
 
@@ -133,6 +133,13 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
         },
         notes,
     )
+
+
+def _depth_table(lines: Sequence[Line]) -> Table:
+    flat = [{**line, **line["by_depth"]} for line in lines if line["by_depth"]]
+    depths = {f"Depth {depth}": show(depth, percent) for depth in lines[0]["by_depth"] or ()}
+    caption = "Accuracy (%) by depth: the hops on a program's longest chain."
+    return lay_out(caption, flat, {"Method": _name} | depths)
 
 
 def _cost_table(lines: Sequence[Line]) -> Table:

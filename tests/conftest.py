@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from sortofclevr.datasets.scenes import World
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 from sortofclevr.harness import cli
 
 ROOT = Path(__file__).parents[1]
@@ -43,7 +43,7 @@ def device(request):
 @pytest.fixture(scope="session")
 def tiny():
     """Three objects on a 4×4 grid: few enough scenes to enumerate, and crowded."""
-    return World(size=8, radius=2, spacing=2, colors=("red", "green", "blue"))
+    return SortOfClevr(size=8, radius=2, spacing=2, colors=("red", "green", "blue"))
 
 
 @dataclass

@@ -54,7 +54,8 @@ What is the area of the shape closest to the red one?
 
 
 def read(text):
-    return understand(text, TASK.world.colors, TASK.grammar)
+    readings = understand(text, TASK.world.colors, TASK.grammar)
+    return readings if isinstance(readings, str) else next(iter(readings))
 
 
 @pytest.mark.parametrize(

@@ -105,5 +105,5 @@ def test_the_answer_is_marginalised_over_scenes_and_programs(tiny):
     for s, p in (answers >= 0).nonzero():
         expected[answers[s, p]] += over_scenes[s] * over_programs[p]
     assert torch.allclose(
-        marginalise(task, batch, posterior, readings)[0], expected / expected.sum()
+        marginalise(task, batch, posterior, readings)[0][0], expected / expected.sum()
     )

@@ -9,7 +9,7 @@ from sortofclevr.bayesian.likelihoods import PixelKernel
 from sortofclevr.bayesian.paper_network import Factorised
 from sortofclevr.bayesian.proposal import ProposalNetwork
 from sortofclevr.datasets.prior import log_priors
-from sortofclevr.datasets.scenes import World
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 from sortofclevr.datasets.task import template_task
 from sortofclevr.harness import InputError, run
 
@@ -19,7 +19,7 @@ engine = pytest.importorskip("sortofclevr.bayesian.pyprob_engine")
 @torch.no_grad()
 def test_replayed_traces_get_the_same_log_weights():
     torch.manual_seed(0)
-    world, task = World(), template_task(World())
+    world, task = SortOfClevr(), template_task(SortOfClevr())
     images, kernel = task.render(task.sample(torch.tensor([0]))), PixelKernel(world, 2.0)
     proposal, image_of = ProposalNetwork(world).eval()(images), torch.zeros(40).long()
     placements, theirs = engine.SceneModel(world, kernel).weighted(

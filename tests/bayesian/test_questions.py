@@ -9,10 +9,10 @@ from gensim.models import KeyedVectors
 from sortofclevr.bayesian.questions import WordVectorKernel
 from sortofclevr.bayesian.vectors import read_vectors, train_vectors
 from sortofclevr.datasets.families import template_grammar
-from sortofclevr.datasets.scenes import World
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 from sortofclevr.harness import InputError, run
 
-GRAMMAR = template_grammar(World().colors)
+GRAMMAR = template_grammar(SortOfClevr().colors)
 TEXTS = [question.text for question in GRAMMAR.questions]
 NUMBERS = np.random.RandomState(0).randint(-99, 99, (len(GRAMMAR.words), 8)) / 8
 LINES = [" ".join([word, *map(str, row)]) for word, row in zip(GRAMMAR.words, NUMBERS, strict=True)]

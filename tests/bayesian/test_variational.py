@@ -5,7 +5,8 @@ from sortofclevr.bayesian.likelihoods import PixelKernel, make_kernel
 from sortofclevr.bayesian.paper_network import Factorised
 from sortofclevr.bayesian.variational import BayesianSvi
 from sortofclevr.datasets.prior import log_priors
-from sortofclevr.datasets.scenes import Scenes, World
+from sortofclevr.datasets.scenes import Scenes
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 from sortofclevr.datasets.task import template_task
 from sortofclevr.harness import Batch, run
 
@@ -64,7 +65,11 @@ def test_variance_reduction_lowers_the_variance(problem):
 
 def test_svi_solves_a_scene_of_one_object(device):
     method = BayesianSvi(amortised=False, gradient_particles=100)
-    method.task, method.device, method.trained = template_task(World(colors=("red",))), device, {}
+    method.task, method.device, method.trained = (
+        template_task(SortOfClevr(colors=("red",))),
+        device,
+        {},
+    )
     seeds = torch.tensor([3, 4], device=device)
     truth = method.task.sample(seeds)
     found = method.infer_scenes(Batch(method.task.render(truth), [], seeds[:0], seeds)).posterior
@@ -85,7 +90,7 @@ def test_the_amortised_guide_is_shipped_and_can_be_trained():
 
 
 def test_only_the_blurred_kernel_scores_near_placements_as_near():
-    task = template_task(World(colors=("red",)))
+    task = template_task(SortOfClevr(colors=("red",)))
     scenes = Scenes(
         torch.tensor([[[10 + shift, 30]] for shift in (0, 12, 18, 30)]), torch.zeros(4, 1).long()
     )

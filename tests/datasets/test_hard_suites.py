@@ -15,7 +15,7 @@ from sortofclevr.datasets.hard_suites import (
 )
 from sortofclevr.datasets.prior import log_priors
 from sortofclevr.datasets.recovery import color_numbers
-from sortofclevr.datasets.scenes import SHAPES, World
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 from sortofclevr.datasets.suites import Standard
 from sortofclevr.harness import Vocabulary
 
@@ -28,6 +28,7 @@ PINS = {
     "novel-pairs": ("2ad9697fa3892680", 404716746),
     "paraphrase": ("008170aa1aeea296", 405208830),
     "complementary": ("bf375830a6bef065", 405138606),
+    "programs": ("875507664ea88610", 405208830),
 }
 
 
@@ -39,7 +40,8 @@ def test_every_suite_is_pinned(name):
 
 def test_speckle_replaces_pixels_uniformly_at_the_stated_rate():
     clean, noisy = (
-        color_numbers(x, World()) for x in (CLEAN, Speckled(severity=0.7).pictures(slice(0, 300)))
+        color_numbers(x, SortOfClevr())
+        for x in (CLEAN, Speckled(severity=0.7).pictures(slice(0, 300)))
     )
     counts = (noisy[clean == -1].long() + 1).bincount()
     assert (
@@ -66,11 +68,11 @@ def test_an_images_noise_does_not_depend_on_its_batch(cls):
 
 @pytest.mark.parametrize("learns_from", ["answers", "latents"])
 def test_novel_pairs_are_all_that_is_tested_and_never_trained_on(learns_from):
-    suite, colors = NovelPairs(), World().colors
+    suite, colors = NovelPairs(), SortOfClevr().colors
 
     def pairs(scenes, questions):
         shapes = {
-            (colors[n], SHAPES[s])
+            (colors[n], SortOfClevr.shapes[s])
             for row in scenes.shapes.unique(dim=0).tolist()
             for n, s in enumerate(row)
         }
@@ -86,14 +88,14 @@ def test_novel_pairs_are_all_that_is_tested_and_never_trained_on(learns_from):
         assert trained_shapes - tested_shapes == {("green", "circle"), ("orange", "square")}
     assert not set(suite.training_texts()) & set(suite.questions.texts)
     assert Vocabulary.of(suite.training_texts(), ()).words[2:] == suite.task.grammar.words
-    assert log_priors(World(), World().encode(suite.scenes)).isfinite().all()
+    assert log_priors(SortOfClevr(), SortOfClevr().encode(suite.scenes)).isfinite().all()
 
 
 def test_complementary_pairs_differ_in_one_object_and_in_every_answer():
     suite = Complementary(images=200)
-    placements = World().encode(suite.scenes)
+    placements = SortOfClevr().encode(suite.scenes)
     assert {*(placements[::2] != placements[1::2]).sum(1).tolist()} == {1}
-    assert log_priors(World(), placements).isfinite().all()
+    assert log_priors(SortOfClevr(), placements).isfinite().all()
     for first in range(0, 200, 2):
         ours, theirs = (suite.questions.about(slice(n, n + 1)) for n in (first, first + 1))
         assert ours.texts == theirs.texts != [] and (ours.answers != theirs.answers).all()

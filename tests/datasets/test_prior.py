@@ -8,7 +8,7 @@ from scipy import stats
 
 from sortofclevr.datasets import streams
 from sortofclevr.datasets.prior import log_priors, sample_scenes
-from sortofclevr.datasets.scenes import World
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 
 
 def keys(count, device="cpu"):
@@ -30,7 +30,7 @@ def rejection_loop(world, generator):
 
 @pytest.mark.parametrize("crowded", [True, False])
 def test_sampler_matches_a_plain_rejection_loop(tiny, crowded):
-    world, generator = tiny if crowded else World(), random.Random(0)
+    world, generator = tiny if crowded else SortOfClevr(), random.Random(0)
     plain = torch.tensor([rejection_loop(world, generator) for _ in range(20_000)])
     scenes = sample_scenes(world, keys(20_000))
 
@@ -54,7 +54,7 @@ def test_prior_sums_to_one_and_is_not_uniform(tiny):
 
 
 def test_log_prior_counts_the_free_cells_exactly(device):
-    world = World()
+    world = SortOfClevr()
     scenes = sample_scenes(world, keys(10, device))
     cells = list(itertools.product(range(5, 70), repeat=2))
     expected = [
@@ -67,7 +67,7 @@ def test_log_prior_counts_the_free_cells_exactly(device):
 
 
 def test_a_scene_depends_on_its_key_alone(device):
-    together = sample_scenes(World(), keys(50, device))
+    together = sample_scenes(SortOfClevr(), keys(50, device))
     assert torch.equal(
-        together.centres[37:40].cpu(), sample_scenes(World(), keys(50)[37:40]).centres
+        together.centres[37:40].cpu(), sample_scenes(SortOfClevr(), keys(50)[37:40]).centres
     )

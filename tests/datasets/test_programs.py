@@ -6,11 +6,12 @@ import pandas as pd
 import torch
 
 from sortofclevr.datasets.programs import UNDEFINED
-from sortofclevr.datasets.scenes import Scenes, World
+from sortofclevr.datasets.scenes import Scenes
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 from sortofclevr.datasets.suites import Ternary
 from sortofclevr.datasets.task import template_task
 
-TASK = template_task(World())
+TASK = template_task(SortOfClevr())
 PROGRAMS = {(q.family, q.colors[0]): q.program for q in TASK.grammar.questions}
 
 
@@ -69,7 +70,7 @@ def test_ternary_programs_agree_with_school_geometry():
         if question.kind == "ternary":
             points = dict(
                 zip(
-                    World().colors,
+                    SortOfClevr().colors,
                     (complex(*c) for c in suite.scenes.centres[image].tolist()),
                     strict=True,
                 )

@@ -3,15 +3,16 @@ import pytest
 import torch
 
 from sortofclevr.datasets import renderers, streams
-from sortofclevr.datasets.scenes import Scenes, World
+from sortofclevr.datasets.scenes import Scenes
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 
 CPU = torch.device("cpu")
 ALL = [renderers.OpenCVRenderer, renderers.FastRenderer, renderers.TorchRenderer]
 
 
 def draw(renderer, scenes):
-    out = renderers.canvas(World(), len(scenes), scenes.shapes.device).fill_(7)
-    renderer(World(), out.device).draw(scenes, out)
+    out = renderers.canvas(SortOfClevr(), len(scenes), scenes.shapes.device).fill_(7)
+    renderer(SortOfClevr(), out.device).draw(scenes, out)
     return out.cpu()
 
 
@@ -30,11 +31,13 @@ def test_overlapping_scenes_match_opencv(renderer, device):
     if device.type not in renderer.devices:
         pytest.skip("not a renderer for this device")
     keys = streams.split(streams.fold(0, torch.arange(1000)), 6)
-    scenes = World().decode(streams.integers(keys, World().placements))
+    scenes = SortOfClevr().decode(streams.integers(keys, SortOfClevr().placements))
     assert torch.equal(draw(renderer, scenes.to(device)), draw(renderers.OpenCVRenderer, scenes))
 
 
 @pytest.mark.parametrize("centre", [4, 70, -1000])
 def test_the_compiled_loop_never_writes_outside_the_image(centre):
     with pytest.raises(ValueError, match="outside the image"):
-        renderers.render(World(), Scenes(torch.full((1, 6, 2), centre), torch.zeros(1, 6).long()))
+        renderers.render(
+            SortOfClevr(), Scenes(torch.full((1, 6, 2), centre), torch.zeros(1, 6).long())
+        )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from sortofclevr.datasets.simulated import Programs
 from sortofclevr.datasets.suites import Standard
 from sortofclevr.harness import ask
 
@@ -53,7 +54,7 @@ def test_each_question_is_answered_or_declined_in_order(harness):
     assert [left["answer"], right["answer"]] == ["yes", "no"][
         :: 1 if OBJECTS[0][4]["x"] < 37.5 else -1
     ]
-    assert (left["probability"], right["program"]) == (1, "is_right(find(gray))")
+    assert (left["probability"], right["program"]) == (1, "in_half(right, find(gray))")
     assert purple["answer"] is rain["answer"] is None and "purple" in purple["reason"]
     assert Image.open("seen.png").size == (604, 300)
 
@@ -100,3 +101,22 @@ def test_bad_input(harness, arguments, message):
     Path("text.png").write_text("not an image")
     outcome = harness("ask", *arguments, LEFT)
     assert outcome.code == 2 and message in outcome.err
+
+
+def test_compositional_questions_are_answered_beside_simple_ones():
+    Image.fromarray(PIXELS[0]).save("scene.png")
+    programs = Programs(split="validation", images=1)  # the same scene
+    texts, right = programs.questions.texts, programs.questions.answers
+    expected = [*(programs.task.answers[n] for n in right), ask("scene.png", LEFT).answer[0]]
+    assert ask("scene.png", *texts, LEFT).answer.tolist() == expected
+    learnt = ask("scene.png", *texts, LEFT, "Is red left of blue?", method="module-network")
+    assert (learnt.answer[:-1] == expected).mean() > 0.8 and "taught" in learnt.reason.iloc[-1]
+
+
+def test_a_question_that_is_ill_posed_in_the_scene_is_declined():
+    Image.fromarray(PIXELS[0]).save("scene.png")
+    shapes = [thing["shape"] for thing in OBJECTS[0]]
+    common, other = max(shapes, key=shapes.count), {"square": "circle", "circle": "square"}[shapes[0]]
+    table = ask("scene.png", f"What color is the {common}?", f"How many objects are above the red {other}?")
+    assert table.answer.isna().all() and table.reason.str.contains("missing, or not unique").all()
+    assert table.program[0] == f"color(unique(find({common})))"

@@ -9,7 +9,7 @@ import torch
 
 from sortofclevr.datasets import unpickling
 from sortofclevr.datasets.recovery import recover_scenes
-from sortofclevr.datasets.scenes import World
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 from sortofclevr.harness import InputError, audit, export, run
 
 
@@ -58,7 +58,7 @@ def test_scenes_are_recovered_from_other_peoples_pixels(samples):
     reference = np.load(samples / "community" / "reference-scenes.npz")
     images = torch.tensor(reference["images"])
     images[7, 0, 0, 0] ^= 1
-    scenes, verified = recover_scenes(images, World())
+    scenes, verified = recover_scenes(images, SortOfClevr())
     assert np.array_equal(scenes.centres, reference["centres"])
     assert (~verified).nonzero().tolist() == [[7]]
 

@@ -1,6 +1,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -224,3 +226,12 @@ def test_a_result_stored_in_format_1_still_opens():
         48_000,
     )
     assert "data:image/png" in report(folder, out="report").read_text(encoding="utf-8")
+
+
+def test_a_module_counts_as_source_before_it_is_first_imported():
+    program = (
+        "from sortofclevr.bayesian.methods import Bayesian\n"
+        "from sortofclevr.harness.sources import source_files\n"
+        "print(*(file.name for file in source_files(Bayesian)))"
+    )
+    assert "distances.py" in subprocess.check_output([sys.executable, "-c", program], text=True)

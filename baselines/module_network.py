@@ -1,0 +1,202 @@
+"""Andreas, Rohrbach, Darrell and Klein, "Neural Module Networks" (2016).
+
+Each question gets its own network, assembled from modules in the shape of its program. A module's
+parameters are tied across every place and question that uses it, and are learnt from answers alone.
+Departures: layouts come from the suite's grammar, not from a dependency parser; `relate` is a
+learnt matrix between cells, not an MLP on the attention map; and `or` and `compare` are added.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+
+from ..datasets.errors import Unsupported
+from ..datasets.executor import words_of
+from ..datasets.programs import DIRECTIONS, Program, call
+from ..datasets.questions import Templates
+from ..datasets.stack_machine import StackMachine, Step
+from ..harness import parameters
+from ..harness.contract import Batch, Oracle, OracleBatch, Prediction
+from ..harness.networks import Network, ink, resized
+from ..harness.recipes import Recipe, Trained
+from ..harness.vocabulary import Vocabulary
+from .encoders import SIZE, convolution, mlp
+
+GRID, WIDTH, KEY = 8, 64, 12
+DIRECTED, UNDIRECTED = ("relate", "step"), ("closest", "furthest", "same_shape", "others_of_shape")
+DESCRIBED, COMPARED = ("shape", "color"), ("more", "fewer", "as_many")
+_ANY = call("exists", call("everything"))  # stands in for a question that is declined
+
+
+class Relate(nn.Module):
+    """For each of a few relations, [cells, cells]: how far the second stands in it to the first."""
+
+    offsets: Tensor
+
+    def __init__(self, relations: int) -> None:
+        super().__init__()
+        self.query, self.key = (nn.Linear(WIDTH, relations * KEY) for _ in range(2))
+        self.by_offset = nn.Embedding((2 * GRID - 1) ** 2, relations)
+        nn.init.zeros_(self.by_offset.weight)
+        self.exclusive = nn.Parameter(torch.zeros(relations, 1, 1))  # one cell, or any number
+        place = (torch.arange(GRID)[:, None] * (2 * GRID - 1) + torch.arange(GRID)).flatten()
+        self.register_buffer("offsets", place - place[:, None] + place[-1], persistent=False)
+
+    def forward(self, cells: Tensor, present: Tensor | None) -> Tensor:
+        """[images, relations, cells, cells]. Without `present`, empty cells can be reached too."""
+        query, key = (
+            f(cells).unflatten(2, (-1, KEY)).transpose(1, 2) for f in (self.query, self.key)
+        )
+        scores = query @ key.mT + 4 * self.by_offset(self.offsets).permute(2, 0, 1)
+        if present is None:
+            return (scores - 4).sigmoid()
+        weights = present[:, None]
+        one = (scores + (weights + 1e-9).log()).softmax(-1)
+        return torch.lerp(scores.sigmoid() * weights, one, (4 * self.exclusive).sigmoid())
+
+
+class Modules(nn.Module):
+    """An attention is [questions, cells]: how far each cell holds one of the objects meant."""
+
+    coordinates: Tensor
+
+    def __init__(self, words: Sequence[str], answers: int) -> None:
+        super().__init__()
+        self.words, self.answers = words, answers
+        self.image = nn.Sequential(
+            convolution(3, 32, 5, 5, 0),
+            convolution(32, 48, 3, 1, 1),
+            convolution(48, WIDTH, 3, 2, 1),
+        )
+        steps = torch.linspace(-1.5, 1.5, GRID)
+        self.register_buffer("coordinates", torch.cartesian_prod(steps, steps), persistent=False)
+        self.cells = mlp(WIDTH + 2, WIDTH, WIDTH, activation=nn.SiLU)
+
+        self.present, self.find = nn.Linear(WIDTH, 1), nn.Linear(WIDTH, len(words))
+        nn.init.constant_(self.present.bias, -2)  # most cells are empty
+        relations = {**dict.fromkeys(DIRECTED, len(DIRECTIONS)), **dict.fromkeys(UNDIRECTED, 1)}
+        self.relate = nn.ModuleDict({name: Relate(count) for name, count in relations.items()})
+        self.describe = nn.ModuleDict({name: nn.Linear(WIDTH, answers) for name in DESCRIBED})
+        self.compare = nn.ModuleDict({name: _head(2, answers) for name in COMPARED})
+        self.exists, self.count = _head(2, answers), _head(1, answers)
+
+    def forward(
+        self, images: Tensor, layouts: Sequence[Program], image_of: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        grid = self.image(resized(images, SIZE)).flatten(2).mT
+        cells = self.cells(torch.cat([grid, self.coordinates.expand(len(grid), -1, -1)], dim=-1))
+        present = self.present(cells).sigmoid().mT  # [images, 1, cells]
+        found = (self.find(cells).mT.sigmoid() * present).flatten(0, 1)
+        matrices: dict[str, Tensor] = {}
+        attention = cells.new_zeros(len(layouts), GRID**2)
+
+        def find(step: Step) -> Tensor:
+            return found.index_select(0, image_of[step.rows] * len(self.words) + step.words)
+
+        def apply(step: Step, *inputs: Tensor) -> Tensor:
+            image, operation = image_of[step.rows], step.operation
+            if inputs and inputs[0].shape[1] == GRID**2:  # what the last module was shown
+                attention[step.rows] = inputs[0].detach()
+            if operation in self.relate:
+                if operation not in matrices:
+                    matrices[operation] = self.relate[operation](
+                        cells, None if operation == "step" else present
+                    )
+                table = matrices[operation]
+                own = table.flatten(0, 1).index_select(0, image * table.shape[1] + step.words)
+                source = inputs[0] if operation == "step" else _focus(inputs[0])
+                return (source[:, None] @ own)[:, 0]
+            if operation in self.describe:
+                pooled = (_focus(inputs[0])[:, None] @ cells.index_select(0, image))[:, 0]
+                return self.describe[operation](pooled)
+            if operation in self.compare:
+                return self.compare[operation](torch.cat(inputs, dim=1))
+            match operation:
+                case "everything":
+                    return present[image, 0]
+                case "find" | "half":
+                    return find(step)
+                case "filter":
+                    return inputs[0].minimum(find(step))
+                case "and":
+                    return inputs[0].minimum(inputs[1])
+                case "or":
+                    return inputs[0].maximum(inputs[1])
+                case "unique":
+                    return inputs[0]
+                case "count":
+                    return inputs[0].sum(1, keepdim=True)
+                case "exists":
+                    return self._exists(inputs[0])
+                case "in_half":
+                    return self._exists(inputs[0].minimum(find(step)))
+            raise Unsupported(f"it has no module for {operation}.")
+
+        machine = StackMachine(
+            layouts, torch.arange(len(layouts), device=images.device), self.words
+        )
+        logits = cells.new_empty(len(layouts), self.answers)
+        for type_, rows, value in machine.run(apply):
+            logits.index_copy_(0, rows, self.count(value) if type_ == "number" else value)
+        return logits, {"attention": attention.view(-1, GRID, GRID)}
+
+    def _exists(self, attention: Tensor) -> Tensor:
+        return self.exists(torch.stack([attention.sum(1), attention.amax(1)], dim=1))
+
+
+def _head(inputs: int, answers: int) -> nn.Module:
+    return nn.Sequential(mlp(inputs, 32, 32, activation=nn.SiLU), nn.Linear(32, answers))
+
+
+def _focus(attention: Tensor) -> Tensor:
+    """Where one object is meant, only the attention's proportions matter."""
+    return attention / (attention.sum(1, keepdim=True) + 1e-3)
+
+
+class ModuleNetwork(Network):
+    """A network of shared modules, laid out by the program that the text most probably means."""
+
+    def check(self) -> None:
+        self.task.require("world", "grammar")
+        grammar = self.task.grammar
+        if self.task.free_wording:
+            raise Unsupported("it lays out only the grammar's own wordings.")
+        if isinstance(grammar, Templates) and "ternary" in grammar.kinds:
+            raise Unsupported("it has no module that relates three objects.")
+
+    def build(self, vocabulary: Vocabulary) -> nn.Module:
+        return Modules(words_of(self.task.world), len(vocabulary.answers))
+
+    def answer(self, batch: Batch) -> Prediction:
+        declined = {
+            n: "it has no layout" for n, t in enumerate(batch.questions) if not self._layout(t)
+        }
+        return replace(super().answer(batch), declined=declined)
+
+    def _question_input(self, trained: Trained, texts: Sequence[str], device: torch.device) -> Any:
+        return [self._layout(text) or _ANY for text in texts]
+
+    @cached_property
+    def _layout(self) -> Callable[[str], Program | None]:
+        grammar = self.task.grammar
+        return lru_cache(2**16)(lambda text: (found := grammar.parse(text)) and found.program)
+
+
+class TrueLayouts(ModuleNetwork, Oracle):
+    """The module network, given each question's true program as its layout."""
+
+    shown = ("programs",)
+
+    def recipes(self) -> Mapping[str, Recipe]:
+        shared = ModuleNetwork(**parameters.values(self))
+        shared.task = self.task
+        return {"network": shared}
+
+    def answer(self, batch: Batch) -> Prediction:
+        trained, layouts = self.trained["network"], cast(OracleBatch, batch).programs
+        logits, extras = trained.network(ink(batch.images), layouts, batch.image_of)
+        return Prediction(logits.softmax(-1), trained.vocabulary.answers, **extras)

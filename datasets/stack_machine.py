@@ -1,0 +1,89 @@
+"""Running many different programs together: all that wait on one operation take it at once.
+
+What the operations do is the caller's: the executor's are exact, and a module network's are learnt.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .programs import DIRECTIONS, OPERATIONS, WORDS, Program, Type
+
+_NAMES = list(OPERATIONS)
+_NUMBERS = {name: number for number, name in enumerate(_NAMES)}
+_INPUTS: dict[str, list[Type]] = {  # pyright: ignore
+    name: ["objects" if p == "one" else p for p in signature.parameters if p not in WORDS]
+    for name, signature in OPERATIONS.items()
+}
+_DONE = len(_NAMES)
+
+
+class Step(NamedTuple):
+    operation: str
+    rows: Tensor  # [rows taking it] int64
+    words: Tensor  # [rows taking it] int64: each one's word, as an index into the machine's `words`
+
+
+class StackMachine:
+    """A row is one run of one program. A value's rows lie along its last axis but one."""
+
+    def __init__(
+        self, programs: Sequence[Program], program_of: Tensor, words: Sequence[str]
+    ) -> None:
+        self.device, self.rows = program_of.device, len(program_of)
+        self._numbers = {word: number for number, word in enumerate(words)}
+        code, starts = [], []
+        for program in programs:
+            starts.append(len(code) // 3)
+            self._compile(program, 0, code)
+            code += _DONE, 0, 0
+        self._operations, self._words, self._slots = np.array(code, np.int64).reshape(-1, 3).T
+        self._starts = np.array(starts, np.int64)[program_of.cpu().numpy()]
+
+    def run(self, apply: Callable[..., Tensor]) -> Iterator[tuple[Type, Tensor, Tensor]]:
+        """Calls `apply(step, *inputs)`, and yields the type, rows and value of those that end."""
+        stacks: dict[Type, Tensor] = {}
+        counters, height = self._starts.copy(), int(self._slots.max(initial=0)) + 1
+        while (waiting := np.bincount(next_ := self._operations[counters])[:_DONE]).any():
+            rows = np.flatnonzero(next_ == (number := waiting.argmax()))
+            at, operation = counters[rows], _NAMES[number]
+            places = self._tensor(self._slots[at] * self.rows + rows)
+            inputs = [
+                stacks[type_].index_select(-2, places + n * self.rows)
+                for n, type_ in enumerate(_INPUTS[operation])
+            ]
+            step = Step(operation, self._tensor(rows), self._tensor(self._words[at]))
+            value, type_ = apply(step, *inputs), OPERATIONS[operation].result
+            counters[rows] += 1
+            if (ended := self._operations[at + 1] == _DONE).all():
+                yield type_, step.rows, value
+                continue
+            if ended.any():
+                chosen = self._tensor(np.flatnonzero(ended))
+                yield type_, step.rows[chosen], value.index_select(-2, chosen)
+            if type_ not in stacks:
+                shape = *value.shape[:-2], height * self.rows, value.shape[-1]
+                stacks[type_] = value.new_empty(shape)
+            stacks[type_].index_copy_(-2, places, value)
+
+    def _compile(self, program: Program, slot: int, code: list[int]) -> None:
+        """Postfix: each instruction is an operation, its word, and the slot of its result."""
+        word, free = 0, slot
+        for argument in program.arguments:
+            if not isinstance(argument, str):
+                self._compile(argument, free, code)
+                free += 1
+            else:
+                word, kind = (
+                    self._numbers.get(argument, -1),
+                    OPERATIONS[program.operation].parameters[0],
+                )
+                if word < 0 or (argument in DIRECTIONS) != (kind == "direction"):
+                    raise ValueError(f"{argument!r} in {program} is no {kind} of this world")
+        code += _NUMBERS[program.operation], word, slot
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)

@@ -1,0 +1,172 @@
+import itertools
+from collections import Counter, defaultdict
+from random import Random
+
+import pytest
+import torch
+from scipy import stats
+
+from sortofclevr.datasets.compositional import compositional_grammar
+from sortofclevr.datasets.examples import Mix
+from sortofclevr.datasets.parsing import Wording
+from sortofclevr.datasets.phrases import Phrases, Rule, words
+from sortofclevr.datasets.programs import call
+from sortofclevr.datasets.simulated import Programs
+
+SUITE, DEEPER = (
+    Programs(split="validation", images=1024),
+    Programs(split="deeper", images=100, seed=1),
+)
+GRAMMAR, CPU = SUITE.task.grammar, torch.device("cpu")
+
+
+@pytest.mark.parametrize("suite", [SUITE, DEEPER], ids=["validation", "deeper"])
+def test_every_question_has_one_reading_and_is_well_posed(suite):
+    questions = suite.questions
+    for question in set(questions.asked):
+        assert GRAMMAR.readings(question.text) == {question.program: pytest.approx(1)}
+        assert GRAMMAR.parse(question.text) == question
+    programs = [question.program for question in questions.asked]
+    assert questions.answers.min() >= 0
+    assert torch.equal(
+        suite.task.solve_each(programs, suite.scenes, questions.image_of), questions.answers
+    )
+    assert len(set(zip(questions.image_of.tolist(), programs, strict=True))) == len(questions)
+
+
+def test_each_text_has_each_of_its_answers_equally_often():
+    counts, by_family = defaultdict(Counter), defaultdict(Counter)
+    for question, answer in zip(
+        SUITE.questions.asked, SUITE.questions.answers.tolist(), strict=True
+    ):
+        counts[question][answer] += 1
+        by_family[question.family][answer] += 1
+    assert all(len(set(own.values())) == 1 for own in counts.values())
+    assert {family: len(own) for family, own in by_family.items()} == {
+        "count": 4, "exist": 2, "compare": 2, "shape": 2, "color": 6
+    }  # fmt: skip
+    for family, overall in by_family.items():  # even memorising the suite's texts gains little
+        best = sum(max(own.values()) for q, own in counts.items() if q.family == family)
+        assert (best - max(overall.values())) / overall.total() < 0.02
+
+
+def test_the_deeper_split_is_deeper_than_any_training_question():
+    batches = DEEPER.teacher("answers").training(0, CPU, None).batches(512, Mix(4, 0.75))
+    assert {q.program.depth for q in next(batches).questions.asked} == {0, 1, 2, 3}
+    assert {q.program.depth for q in DEEPER.questions.asked} == {4, 5, 6}
+
+
+def test_a_smaller_suite_is_the_start_of_a_larger_one():
+    few = Programs(split="validation", images=3).questions
+    assert few.asked == SUITE.questions.asked[: len(few)] and few.image_of.max() == 2
+
+
+def test_training_resumes_in_the_middle_of_a_block():
+    stream, mix = SUITE.training(0, CPU, None), Mix(2, 0.75)
+    whole = list(itertools.islice(stream.batches(500, mix), 5))
+    resumed = list(itertools.islice(stream.batches(500, mix, first=3), 2))
+    assert [b.questions.texts for b in whole[3:]] == [b.questions.texts for b in resumed]
+
+
+@pytest.mark.parametrize(
+    ("text", "program"),
+    [
+        (
+            "How many circles are left of the object closest to the red square?",
+            "count(filter(circle, relate(left, closest(filter(square, find(red))))))",
+        ),
+        (
+            "what colour is the circle that is nearest to the grey thing",
+            "color(unique(closest_among(find(circle), find(gray))))",
+        ),
+        (
+            "Is there an orange square to the right of red?",
+            "exists(filter(square, filter(orange, relate(right, find(red)))))",
+        ),
+        (
+            "Are there fewer squares than circles?",
+            "fewer(count(find(square)), count(find(circle)))",
+        ),
+        (
+            "How many things are either above blue or in the left half of the image?",
+            "count(or(relate(above, find(blue)), half(left)))",
+        ),
+    ],
+)
+def test_peoples_wordings(text, program):
+    assert list(map(str, GRAMMAR.readings(text))) == [program]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("How many circles are not left of the red object?", "'not'"),
+        ("How many circles are left of the purple object?", "'purple'"),
+        ("How many circles are left of?", "no question"),
+        ("", "no question"),
+        ("How many circles are " + "left of the square " * 100, "longer than"),
+        ("How many circles are " + "left of the square " * 20 + "and above red " * 12, "too many"),
+    ],
+)
+def test_what_it_cannot_read_is_declined(text, reason):
+    assert reason in GRAMMAR.readings(text)
+
+
+def test_an_ambiguous_question_keeps_each_reading():
+    text = "How many objects are left of the square above red and below blue?"
+    assert set(map(str, readings := GRAMMAR.readings(text))) == {
+        "count(and(relate(left, filter(square, relate(above, find(red)))), relate(below, find(blue))))",  # noqa: E501
+        "count(relate(left, filter(square, and(relate(above, find(red)), relate(below, find(blue))))))",  # noqa: E501
+    }
+    assert sum(readings.values()) == pytest.approx(1)
+
+
+def test_a_worlds_own_word_is_no_synonym():
+    readings = compositional_grammar(("red",), ("box", "square")).readings("Is there a box?")
+    assert list(map(str, readings)) == ["exists(find(box))"]
+
+
+def small(**options):
+    rules = {
+        "question": [Rule("any {set}", lambda some: call("exists", some), family="any")],
+        "set": [
+            Rule("{name}", lambda name: call("find", name), 4),
+            Rule("near {set}", lambda one: call("closest", one), 2, hops=1),
+            Rule(
+                "with {set} {set}",
+                lambda a, b: call("or", call("closest", a), call("closest", b)),
+                hops=1,
+            ),
+        ],
+        "name": [*words("red"), Rule("blue", lambda: "blue", 3)],
+    }
+    return Phrases(rules, **options)
+
+
+def test_sampling_at_a_depth_is_the_grammar_conditioned_on_it():
+    generator, grammar = Random(0), small()
+
+    def plain(symbol):
+        rules = grammar.rules[symbol]
+        [rule] = generator.choices(rules, [rule.weight for rule in rules])
+        return rule.meaning(*map(plain, rule.slots))
+
+    theirs = Counter(p for p in (plain("question") for _ in range(20_000)) if p.depth == 2)
+    ours = Counter(grammar.sample("any", 2, generator).program for _ in range(4000))
+    common = [program for program, count in (ours + theirs).items() if count > 30]
+    assert len(common) > 10
+    assert (
+        stats.chi2_contingency([[own[p] for p in common] for own in (ours, theirs)]).pvalue > 0.001
+    )
+
+
+def test_the_posterior_is_the_prior_times_the_likelihood():
+    grammar = small(wording=Wording({"red": "blue"}, frozenset(["um"]), slip=0.1))
+    readings = {str(p): weight for p, weight in grammar.readings("any um near red um").items()}
+    red, blue = 1 / 4, 3 / 4 * 0.1
+    assert readings == pytest.approx(
+        {
+            "exists(closest(find(red)))": red / (red + blue),
+            "exists(closest(find(blue)))": blue / (red + blue),
+        }
+    )

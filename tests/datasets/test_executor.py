@@ -1,0 +1,202 @@
+"""The executor against a plain, slow interpreter, on random programs and scenes."""
+
+import math
+import random
+
+import pytest
+import torch
+
+from sortofclevr.datasets import streams
+from sortofclevr.datasets.executor import execute
+from sortofclevr.datasets.programs import DIRECTIONS, OPERATIONS, call
+from sortofclevr.datasets.scenes import ABSENT
+from sortofclevr.datasets.shapes_world import ShapesWorld
+from sortofclevr.datasets.sort_of_clevr import SortOfClevr
+from sortofclevr.datasets.task import Task
+
+# These are checked against school geometry in test_programs.py.
+TERNARY = {"between", "near_line", "vertically_near_line", "obtuse", "right_or_obtuse"}
+WORLDS = {
+    "sort-of-clevr": SortOfClevr(),
+    "crowded with ties": SortOfClevr(size=8, radius=1, spacing=1),
+    "shapes": ShapesWorld(),
+}
+
+
+class IllPosed(Exception):
+    pass
+
+
+def interpret(program, world, slots):
+    """A slot is (x, y, shape, color). A set is of slot numbers, since `step` can reach empty ones."""
+    things = {n for n, slot in enumerate(slots) if slot[2] is not None}
+    name = program.operation
+    given = [a if isinstance(a, str) else interpret(a, world, slots) for a in program.arguments]
+
+    def the(some):
+        if len(some & things) != 1:
+            raise IllPosed
+        return next(iter(some & things))
+
+    def lies(n, direction, x, y):
+        own_x, own_y = slots[n][:2]
+        sides = {"left": own_x < x, "right": own_x > x, "above": own_y < y, "below": own_y > y}
+        return sides[direction]
+
+    def extreme(pick, among, anchor):
+        distance = {n: math.dist(slots[n][:2], slots[anchor][:2]) for n in among - {anchor}}
+        return {n for n in distance if math.isclose(distance[n], pick(distance.values()))}
+
+    middle = world.size / 2, world.size / 2
+    match name, *given:
+        case ("everything",):
+            return things
+        case "find", word:
+            return {n for n in things if word in slots[n]}
+        case "filter", word, some:
+            return {n for n in some & things if word in slots[n]}
+        case "half", direction:
+            return {n for n in things if lies(n, direction, *middle)}
+        case "unique", one:
+            return {the(one)}
+        case "and", a, b:
+            return a & b
+        case "or", a, b:
+            return a | b
+        case "relate", direction, one:
+            x, y = slots[the(one)][:2]
+            return {n for n in things if lies(n, direction, x, y)}
+        case "step", direction, some:
+            width = 2 * world.radius
+            dx = width * ((direction == "right") - (direction == "left"))
+            dy = width * ((direction == "below") - (direction == "above"))
+            reached = {(slots[n][0] + dx, slots[n][1] + dy) for n in some}
+            return {n for n, slot in enumerate(slots) if slot[:2] in reached}
+        case ("closest" | "furthest", one):
+            return extreme(min if name == "closest" else max, things, the(one))
+        case ("closest_among" | "furthest_among", some, one):
+            return extreme(min if name == "closest_among" else max, some & things, the(one))
+        case ("same_shape" | "others_of_shape", one):
+            anchor = the(one)
+            alike = {n for n in things if slots[n][2] == slots[anchor][2]}
+            return alike if name == "same_shape" else alike - {anchor}
+        case "count", some:
+            return len(some & things)
+        case "exists", some:
+            return bool(some & things)
+        case "in_half", direction, one:
+            return lies(the(one), direction, *middle)
+        case ("more" | "fewer" | "as_many", a, b):
+            return {"more": a > b, "fewer": a < b, "as_many": a == b}[name]
+        case ("shape" | "color", some):
+            values = {slots[n][2 if name == "shape" else 3] for n in some & things}
+            if len(values) != 1:
+                raise IllPosed
+            return values.pop()
+    raise NotImplementedError(name)
+
+
+def answer(program, world, slots):
+    try:
+        value = interpret(program, world, slots)
+    except IllPosed:
+        return None
+    return ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
+def slots_of(world, scenes):
+    parts = (part.tolist() for part in (scenes.centres, scenes.shapes, scenes.color_numbers))
+    return [
+        [
+            (x, y, None if shape == ABSENT else world.shapes[shape], world.colors[color])
+            for (x, y), shape, color in zip(*scene, strict=True)
+        ]
+        for scene in zip(*parts, strict=True)
+    ]
+
+
+def draw(wanted, world, generator, height):
+    """Any well-typed program, with no regard to the grammar of questions."""
+    if wanted in ("attribute", "direction"):
+        words = [*world.colors, *world.shapes] if wanted == "attribute" else list(DIRECTIONS)
+        return generator.choice(words)
+    names = [n for n, s in OPERATIONS.items() if s.result == wanted and n not in TERNARY]
+    if wanted == "one":  # mostly what can be a single object, or little would be well-posed
+        names = ["find", "find", "filter", "closest", "furthest", "closest_among", "step", "and"]
+    if height <= 0 and wanted in ("one", "objects"):
+        names = ["find", "find", "find", "half", "everything"][: 3 if wanted == "one" else 5]
+    name = generator.choice(names)
+    return call(name, *(draw(p, world, generator, height - 1) for p in OPERATIONS[name].parameters))
+
+
+def random_programs(world, count):
+    generator = random.Random(0)
+    types = ["number", "truth", "truth", "shape", "color"]
+    return [draw(generator.choice(types), world, generator, n % 6) for n in range(count)]
+
+
+def task_of(world):
+    numerals = map(str, range(world.objects + 1))
+    answers = "yes", "no", *world.shapes, *world.colors, *numerals
+    return Task(world, None, answers, (world.size, world.size))
+
+
+@pytest.mark.parametrize("name", WORLDS)
+def test_thousands_of_programs_each_on_its_own_particles(name, device):
+    world, task = WORLDS[name], task_of(WORLDS[name])
+    programs = random_programs(world, 4000)
+    scenes = task.sample(streams.fold(3, torch.arange(3000)))
+    groups, group_of = torch.arange(3000).view(1000, 3), torch.arange(4000) * 7 % 1000
+    inputs = torch.arange(4000).to(device), scenes[groups].to(device), group_of.to(device)
+    said = execute(programs, *inputs, world, task.answers).tolist()
+
+    slots, words = slots_of(world, scenes), [*task.answers, None]
+    expected = [
+        [answer(program, world, slots[n]) for n in groups[group].tolist()]
+        for program, group in zip(programs, group_of.tolist(), strict=True)
+    ]
+    assert [[words[n] for n in row] for row in said] == expected
+    posed = [str(p) for p, row in zip(programs, expected, strict=True) if any(row)]
+    assert 1000 < len(posed) < 3900
+    assert all(any(f"{name}(" in p for p in posed) for name in OPERATIONS.keys() - TERNARY)
+
+
+@pytest.mark.parametrize("name", WORLDS)
+def test_every_program_on_every_scene(name):
+    world, task = WORLDS[name], task_of(WORLDS[name])
+    programs, scenes = random_programs(world, 300), task.sample(torch.arange(20))
+    table, words = task.solve(programs, scenes), [*task.answers, None]
+    assert [[words[n] for n in row] for row in table.tolist()] == [
+        [answer(program, world, slots) for program in programs] for slots in slots_of(world, scenes)
+    ]
+    scene_of = torch.arange(300) % 20
+    assert torch.equal(task.solve_each(programs, scenes, scene_of), table[scene_of, range(300)])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("count", "red"),
+        ("more", call("everything"), call("everything")),
+        ("closest", call("count", call("everything"))),
+        ("and", call("everything")),
+        ("colour", call("everything")),
+    ],
+)
+def test_an_ill_typed_program_cannot_be_made(arguments):
+    with pytest.raises(TypeError, match=arguments[0]):
+        call(*arguments)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        call("count", call("find", "purple")),
+        call("count", call("find", "left")),
+        call("count", call("half", "red")),
+    ],
+)
+def test_a_word_that_the_world_lacks_is_an_error(program):
+    task = task_of(SortOfClevr())
+    with pytest.raises(ValueError, match="of this world"):
+        task.solve([program], task.sample(torch.arange(1)))

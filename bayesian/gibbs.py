@@ -9,16 +9,17 @@ import torch
 from torch import Tensor
 
 from ..datasets import streams
+from ..datasets.errors import Unsupported
 from ..datasets.noise import CERTAIN
 from ..datasets.prior import log_priors
 from ..datasets.recovery import color_numbers, window_sums
 from ..datasets.renderers import shape_offsets
 from ..datasets.scenes import Scenes
 from ..datasets.sort_of_clevr import SortOfClevr
+from ..datasets.streams import inverse_cdf
 from ..datasets.task import Task
-from .sampling import inverse_cdf
 
-CHAINS_AT_ONCE = 512
+CHAINS_AT_ONCE, MAX_SIDE = 512, 128
 _TRIES = 1000
 
 
@@ -119,6 +120,8 @@ def _on_top(world: SortOfClevr, placements: Tensor, objects: Iterable[int]) -> T
 @cache
 def _clear_of(world: SortOfClevr, device: torch.device) -> Tensor:
     """[cells, cells] bool: whether two cells are far enough apart."""
+    if world.side > MAX_SIDE:
+        raise Unsupported(f"Gibbs sampling takes at most {MAX_SIDE}×{MAX_SIDE} centres.")
     cells = torch.arange(world.side**2, device=device)
     return torch.cat([world.prior().after(part).free for part in cells.split(128)])
 

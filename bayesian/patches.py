@@ -7,8 +7,11 @@ with the number of distinct centres.
 import torch
 from torch import Tensor, nn
 
+from ..datasets.errors import Unsupported
 from ..datasets.worlds import World
-from .sampling import Tabulated
+from .factorised import Factorised
+
+MAX_PIXELS = 2_000_000
 
 
 class PatchNetwork(nn.Module):
@@ -21,11 +24,16 @@ class PatchNetwork(nn.Module):
         scenes = world.decode(torch.arange(world.placements)[:, None].expand(-1, world.objects))
         x, y = scenes.centres.clamp(0, world.size - 1).unbind(-1)
         corners, centre = (y * (world.size + side - 1) + x).T.unique(return_inverse=True)
+        if len(corners) * side**2 > MAX_PIXELS:
+            raise Unsupported(
+                f"its {len(corners):,} centres, with {side}×{side} pixels around each, are more "
+                f"than the {MAX_PIXELS:,} pixels that the patches proposal can read."
+            )
         steps = torch.arange(side)
         offsets = (steps[:, None] * (world.size + side - 1) + steps).flatten()
 
         # Placements of one kind look alike wherever they are, so they share their weights.
-        looks = torch.stack([scenes.shapes.T, scenes.color_numbers.T], dim=-1)
+        looks = torch.stack([scenes.shapes.T, scenes.color_indices.T], dim=-1)
         repeat = _repeats(torch.cat([centre[..., None], looks], dim=-1))
         kinds, kind = (
             torch.cat([looks, repeat[..., None]], -1)
@@ -43,11 +51,11 @@ class PatchNetwork(nn.Module):
             nn.Linear(width, len(kinds)),
         )
 
-    def forward(self, images: Tensor, temperature: float = 1.0) -> Tabulated:
+    def forward(self, images: Tensor, temperature: float = 1.0) -> Factorised:
         padded = nn.functional.pad(images, (0, 0, *[self.world.radius] * 4)).flatten(1, 2)
         patches = padded.index_select(1, self.pixels.flatten()).float().div_(255)
         logits = self.layers(patches.view(len(images) * len(self.pixels), -1)).view(len(images), -1)
-        return Tabulated((logits[:, self.slots] / temperature).double().log_softmax(-1))
+        return Factorised.whole(logits[:, self.slots] / temperature)
 
 
 def _repeats(rows: Tensor) -> Tensor:

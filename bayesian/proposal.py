@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from ..datasets import streams
 from ..datasets.sort_of_clevr import SortOfClevr
+from ..datasets.streams import cumulative, inverse_cdf
 from ..harness.networks import ink
-from .sampling import cumulative, inverse_cdf
 
 
 class ProposalNetwork(nn.Module):

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ..datasets.prior import log_priors, scene_model
 from ..datasets.worlds import Likelihood, Prior, World
-from .paper_network import Factorised
+from .factorised import Factorised
 
 # The guide can put objects too close together. At log p = −∞ the ELBO would have no gradient.
 FORBIDDEN = -100.0

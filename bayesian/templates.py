@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ..datasets.recovery import color_numbers, window_sums
 from ..datasets.sort_of_clevr import SortOfClevr
-from .sampling import Tabulated
+from .factorised import Factorised
 
 
 class TemplateNetwork(nn.Module):
@@ -18,8 +18,8 @@ class TemplateNetwork(nn.Module):
         self.world = world
         self.weights = nn.Parameter(torch.zeros(len(world.colors), len(world.colors) + 2))
 
-    def forward(self, images: Tensor, temperature: float = 1.0) -> Tabulated:
+    def forward(self, images: Tensor, temperature: float = 1.0) -> Factorised:
         colors = torch.arange(-2, len(self.world.colors), dtype=torch.int8, device=images.device)
         present = color_numbers(images, self.world)[:, None] == colors[:, None, None]
         counts = window_sums(present.char(), self.world).float()  # [images, colours, placements]
-        return Tabulated(((self.weights / temperature) @ counts).double().log_softmax(-1))
+        return Factorised.whole((self.weights / temperature) @ counts)

@@ -22,8 +22,9 @@ from ..harness.vocabulary import Vocabulary
 from ..harness.weights import Weights, find_shipped
 from .autoencoder import Autoencoding
 from .compilation import scene_scores
+from .factorised import Factorised
 from .likelihoods import Kernel, make_kernel
-from .paper_network import Factorised, PaperNetwork
+from .paper_network import PaperNetwork
 from .solver import InferredPrograms, SampledScenes
 
 

@@ -58,7 +58,7 @@ def test_a_report_of_100_runs(within, tmp_path):
 
 def test_ask(command, within, tmp_path):
     Image.fromarray(Standard().pictures(slice(0, 1))[0].numpy()).save(tmp_path / "scene.png")
-    assert "is_left" in within("ask scene.png red-on-the-left?", 4, title="ask")
+    assert "in_half(left" in within("ask scene.png red-on-the-left?", 4, title="ask")
 
 
 def test_a_full_size_pickle(within, note, tmp_path):
@@ -76,6 +76,12 @@ def test_a_full_size_pickle(within, note, tmp_path):
 @pytest.mark.parametrize("suite", ["speckle", "occluded"])
 def test_degraded_suites(within, suite):
     within(f"run bayesian --suite {suite}", 120)
+
+
+@pytest.mark.parametrize("suite", ["programs", "programs:split=deeper"])
+def test_compositional_questions(within, suite):
+    [row] = json.loads(within(f"run bayesian --suite {suite} --format json", 60))
+    assert row["accuracy"] >= 0.995 and row["weights"] == "shipped"
 
 
 def test_the_other_engines(within):

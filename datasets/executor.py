@@ -32,7 +32,7 @@ def execute(
     The scenes have two leading axes, [groups, scenes in a group]; a group is, say, one image's
     particles. The result indexes `answers`, or is UNDEFINED.
     """
-    parts = *scenes.centres.unbind(-1), scenes.shapes, scenes.color_numbers
+    parts = *scenes.centres.unbind(-1), scenes.shapes, scenes.color_indices
     x, y, shapes, colors = (part.permute(2, 0, 1).int().contiguous() for part in parts)
     attributes = {"x": x, "y": y, "shapes": shapes, "colors": colors, "present": shapes != ABSENT}
     posed = torch.ones(len(program_of), x.shape[-1], dtype=torch.bool, device=x.device)

@@ -12,6 +12,7 @@ from torch import Tensor
 from .errors import InputError, Unsupported
 from .examples import Questions
 from .families import COMMUNITY_TERNARY, TERNARY
+from .phrases import Phrases
 from .programs import UNDEFINED
 from .scenes import Scenes
 from .simulated import Programs, Simulated
@@ -127,6 +128,10 @@ class Imported(Suite):
             lambda rows: train.pictures(self.task, rows), questions, seed, device, scenes
         )
 
+    @property
+    def training_size(self) -> int:
+        return len(self._training_questions)
+
     def training_texts(self) -> Sequence[str]:
         return list(dict.fromkeys(self._training_questions.texts))
 
@@ -142,7 +147,9 @@ class Imported(Suite):
                 "it must be trained, and there is no train split. Add one, or use --train-on."
             )
         # The simulator's own images and questions can be learnt from the simulator.
-        return next((s for s in (Ternary(), Programs()) if s.task == self.task), Standard())
+        if isinstance(self.task.grammar, Phrases):
+            return Programs()
+        return Ternary() if self.task == KNOWN_TASKS[2] else Standard()
 
     @cached_property
     def _training_questions(self) -> Questions:

@@ -27,7 +27,7 @@ class Scenes:
         return self._map(lambda part: part.to(device))
 
     @property
-    def color_numbers(self) -> Tensor:
+    def color_indices(self) -> Tensor:
         """[scenes, objects], whether or not `colors` is given."""
         if self.colors is not None:
             return self.colors

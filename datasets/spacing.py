@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor
 
 from . import streams
+from .errors import InputError
 
 if TYPE_CHECKING:
     from .sort_of_clevr import SortOfClevr
@@ -71,7 +73,11 @@ class Spaced:
 
     def sample(self, keys: Tensor) -> Tensor:
         placements = streams.integers(keys, self.world.placements)
-        while not (allowed := self.allows(placements)).all():
+        for tries in itertools.count(1):
+            if (allowed := self.allows(placements)).all():
+                break
+            if tries % 64 == 0 and not self.free_cells.all():
+                raise InputError("The objects do not fit in this world at their spacing.")
             keys = streams.fold(keys, 0)
             placements = placements.where(allowed, streams.integers(keys, self.world.placements))
         return placements

@@ -60,6 +60,17 @@ def integers(keys: Tensor, high: int | Tensor) -> Tensor:
     return _shift(keys, 1) % high
 
 
+def cumulative(log_probabilities: Tensor) -> Tensor:
+    """Ends at exactly 1, so that a uniform draw always lands inside."""
+    sums = log_probabilities.exp().cumsum(-1)
+    return sums / sums[..., -1:]
+
+
+def inverse_cdf(log_probabilities: Tensor, uniforms: Tensor) -> Tensor:
+    """[..., draws] from [..., values] float64 log probabilities and [..., draws] uniforms."""
+    return torch.searchsorted(cumulative(log_probabilities), uniforms, right=True)
+
+
 def fingerprint(rows: Tensor) -> Tensor:
     """A 64-bit hash of each row of integers, for finding equal rows without comparing them."""
     return (rows * split(rows.new_zeros(()), rows.shape[-1])).sum(-1)

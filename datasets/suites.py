@@ -45,6 +45,11 @@ class Suite:
     def training(self, seed: int, device: torch.device, scenes: int | None) -> TrainingStream:
         raise NotImplementedError
 
+    @property
+    def training_size(self) -> int | None:
+        """How many questions there are to train on. None: a simulator makes them without end."""
+        return None
+
     def training_texts(self) -> Sequence[str]:
         """Texts with every word that training can ask, and its longest question."""
         return self.task.taught_grammar.texts

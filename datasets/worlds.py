@@ -44,8 +44,8 @@ class Independent:
     weights: Tensor  # [placements]
 
     def sample(self, keys: Tensor) -> Tensor:
-        sums = self.weights.to(keys.device, torch.float64).cumsum(0)
-        return torch.searchsorted(sums / sums[-1], streams.uniform(keys), right=True)
+        log_weights = self.weights.to(keys.device, torch.float64).log()
+        return streams.inverse_cdf(log_weights, streams.uniform(keys))
 
     def log_prob(self, placements: Tensor) -> Tensor:
         weights = self.weights.to(placements.device, torch.float64)
@@ -133,7 +133,7 @@ class World:
 
     def describe(self, scenes: Scenes) -> list[list[dict[str, str | int]]]:
         """Each scene's objects, as plain data."""
-        parts = (part.tolist() for part in (scenes.color_numbers, scenes.shapes, scenes.centres))
+        parts = (part.tolist() for part in (scenes.color_indices, scenes.shapes, scenes.centres))
         return [
             [
                 {"color": self.colors[color], "shape": self.shapes[shape], "x": x, "y": y}

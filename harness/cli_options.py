@@ -26,7 +26,7 @@ Out = Annotated[Path, Option(metavar="DIR", help="Where results and weights are 
 Baseline = Annotated[
     str | None, Option(metavar="METHOD", help="Add paired differences from this method.")
 ]
-SuiteOption = Annotated[str, Option(metavar="NAME|PATH", help="The suite.")]
+SuiteOption = Annotated[str, Option(metavar="NAME|PATH", help="A suite, a world, or a path.")]
 Suites = Annotated[
     list[str] | None, Option(metavar="NAME|PATH", help="Default: standard. Repeatable.")
 ]

@@ -118,6 +118,8 @@ class Evaluation:
             "source": digest([self.trial.plugin.source(), framework_digest()]),
             "device": self.device,
             "train_suites": sorted({teacher.name for teacher in teachers}),
+            "train_size": max((teacher.training_size or 0 for teacher in teachers), default=0)
+            or None,
         }
 
     @cached_property

@@ -17,7 +17,7 @@ from ..reports.summary import summarise
 from .files import digest, locked, replacing, require_writable
 from .progress import say
 from .store import Store, read_results
-from .suites import open_suite
+from .suites import reopen_suite
 
 
 def results(*folders: str | Path, baseline: str | None = None) -> pd.DataFrame:
@@ -118,7 +118,7 @@ class _Pictures:
         text, expected = row.record["suite"], row.record["suite_digest"]
         if expected not in self.suites:
             try:
-                suite = self.suites[expected] = open_suite(text, self.store)
+                suite = self.suites[expected] = reopen_suite(text, self.store)
                 if suite.digest != expected:
                     raise InputError("it has changed since the results were made.")
             except InputError as error:

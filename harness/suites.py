@@ -25,6 +25,8 @@ from .world_checks import verify_world
 SuiteLike = str | Path | type[World]
 _DRAWING, _READING = ("split", "images", "seed"), ("split", "labels")
 _COMPACT_FORMAT = 1
+_FILE = re.compile(r"\.py(:\w+)?$")
+_OPENED: dict[str, Simulated] = {}  # by their text
 
 
 def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> Suite:
@@ -35,7 +37,7 @@ def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> S
     if name.lower() in SUITES:
         cls = SUITES[name.lower()]
         return _built_in(parameters.create(cls, settings | seed, f"suite {cls.title}"))
-    if name.lower() in registered("world") or re.search(r"\.py(:\w+)?$", name):
+    if name.lower() in registered("world") or _FILE.search(name):
         return _simulate(name, settings | seed)
     path = Path(name).expanduser().resolve()
     if not path.exists():
@@ -69,7 +71,18 @@ def _simulate(target: str | type[World], settings: dict[str, Any]) -> Simulated:
         verify_world(world)
     source = "" if plugin.cls.__module__.startswith("sortofclevr.") else plugin.source()
     own = parameters.convert(Simulated, own, plugin.name)
-    return Simulated(world=world, target=plugin.target, source=source, **own)
+    suite = Simulated(world=world, target=plugin.target, source=source, **own)
+    _OPENED[suite_text(suite)] = suite
+    return suite
+
+
+def reopen_suite(text: str, store: Store) -> Suite:
+    """The suite that a stored result names. Someone else's result must not get a file run."""
+    if text in _OPENED:
+        return _OPENED[text]
+    if _FILE.search(_parse(text)[0]):
+        raise InputError("its world is a Python file, which only --suite runs.")
+    return open_suite(text, store)
 
 
 def open_suites(

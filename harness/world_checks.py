@@ -12,7 +12,7 @@ from ..datasets.scenes import ABSENT
 from ..datasets.worlds import World
 
 SCENES = 16
-MAX_SIZE, MAX_OBJECTS, MAX_PLACEMENTS = 1024, 100, 1_000_000
+MAX_SIZE, MAX_OBJECTS, MAX_PLACEMENTS = 512, 100, 1_000_000
 
 
 def verify_world(world: World) -> None:
@@ -34,7 +34,7 @@ def verify_world(world: World) -> None:
     shape = SCENES, world.objects
     _require_array(scenes.centres, "centres", (*shape, 2), torch.int64, 0, world.size)
     _require_array(scenes.shapes, "shapes", shape, torch.int64, ABSENT, len(world.shapes))
-    _require_array(scenes.color_numbers, "colors", shape, torch.int64, 0, len(world.colors))
+    _require_array(scenes.color_indices, "colors", shape, torch.int64, 0, len(world.colors))
     _require(
         bool(log_priors(world, world.encode(scenes)).isfinite().all()),
         "the prior gives its own samples no probability",

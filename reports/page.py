@@ -57,7 +57,7 @@ def _section(
     section = {
         "title": f"{lines[0]['suite']}, {lines[0]['images']:,} images",
         "tables": result_tables(summary),
-        "breakdowns": [_breakdown(lines, "family"), _breakdown(lines, "color")],
+        "breakdowns": [_breakdown(lines, by) for by in ("family", "color") if lines[0][f"by_{by}"]],
         "details": [_diagnostics(lines), gallery.agreement(rows)],
         "figures": shown,
         "families": sorted(cards["family"].unique()),

@@ -18,7 +18,7 @@ def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
         _compare(lines, rows, baseline)
     frame = pd.DataFrame(lines)
     frame = frame.reindex(columns=[*_LEADING, *(name for name in frame if name not in _LEADING)])
-    return frame.astype({"train_examples": "Int64"}) if lines else frame
+    return frame.astype({"train_examples": "Int64", "train_size": "Int64"}) if lines else frame
 
 
 def _accuracy_by(row: Row, by: str) -> dict[str, float]:
@@ -60,6 +60,7 @@ def _line(row: Row) -> dict[str, Any]:
         "train_examples": line["train_examples"] and round(line["train_examples"]),
         "learns_from": " and ".join(sorted({n["learns_from"] for n in networks})) or None,
         "train_suite": ", ".join(record["train_suites"]) or None,
+        "train_size": record.get("train_size"),
         "weights": " and ".join(sorted(origins)) or None,
         "oracle": " and ".join(record["oracle"]) or None,
         "paper_relational": paper and paper["relational"],

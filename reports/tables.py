@@ -113,6 +113,7 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
         )
     plain = first["relational"] is None or first["non_relational"] is None or first["unclassified"]
     plain = plain or first["severity"] is not None  # the ceiling is one of overall accuracy
+    plain = plain or first["by_depth"]
     columns = {"Method": _name} | {
         MEASURES[name]: accuracy(name) for name in list(MEASURES)[0 if plain else 1 :]
     }
@@ -158,6 +159,7 @@ def _cost_table(lines: Sequence[Line]) -> Table:
     columns = {
         "Method": _name,
         "Trained on": source,
+        "Train split": show("train_size", "{:,}".format),
         "Examples": show("train_examples", "{:,}".format),
         "Weights": show("weights"),
         "Training": show("train_seconds", duration),

@@ -45,6 +45,15 @@ def test_a_question_is_encoded_the_same_beside_any_other():
     assert torch.allclose(together, alone, atol=1e-5)
 
 
+def test_texts_of_very_different_lengths_are_encoded_as_if_alone():
+    texts, encoder = (
+        ["red object " * (1 + n * n // 100) + "left " * (n % 7) for n in range(90)],
+        QuestionEncoder(VOCABULARY),
+    )
+    alone = torch.cat([encoder(VOCABULARY.encode([text])) for text in texts])
+    assert torch.allclose(encoder(VOCABULARY.encode(texts)), alone, atol=1e-4)
+
+
 def test_compact_bilinear_pooling_is_the_sketch_of_the_exact_outer_product():
     torch.manual_seed(0)
     pool, x, y = CompactBilinear(20, 16), torch.randn(3, 20), torch.randn(3, 20)
@@ -63,7 +72,7 @@ def test_blind_methods_stay_at_the_blind_limit():
 def test_every_learner_ships_weights_from_the_same_stream_and_budget():
     names = list_methods().query("network == True").method
     table = run(*names, limit=400).set_index("method")
-    assert len(table) == 10 and set(table.weights) == {"shipped"}
+    assert len(table) == 12 and set(table.weights) == {"shipped"}
     assert table.train_examples.nunique() == 1
     assert table.relational["film"] >= 0.94 and table.relational.max() >= 0.985
     assert (

@@ -1,6 +1,8 @@
 import pytest
 
 from sortofclevr.bayesian.english import understand
+from sortofclevr.datasets.hard_suites import Paraphrase
+from sortofclevr.datasets.simulated import Conversation
 from sortofclevr.datasets.suites import Standard
 from sortofclevr.harness import predictions, run
 
@@ -61,9 +63,9 @@ def read(text):
 @pytest.mark.parametrize(
     ("text", "program"),
     [
-        ("IS THE GREY OBJECT ON THE RIGHT", "is_right(find(gray))"),
-        ("Am I right that the blue square is on the left?", "is_left(find(blue))"),
-        ("Is the red one closer to the bottom than to the top?", "is_bottom(find(red))"),
+        ("IS THE GREY OBJECT ON THE RIGHT", "in_half(right, find(gray))"),
+        ("Am I right that the blue square is on the left?", "in_half(left, find(blue))"),
+        ("Is the red one closer to the bottom than to the top?", "in_half(below, find(red))"),
         ("what shape's the least distant thing from green", "shape(closest(find(green)))"),
         (
             "How many things, itself included, share the yellow one's shape?",
@@ -84,3 +86,16 @@ def test_held_out_paraphrases_are_right_or_declined():
     row = run("bayesian", suite="paraphrase", limit=500).iloc[0]
     assert predictions().question.nunique() > 1500
     assert row.accuracy >= 0.95 and 1 - row.accuracy - row.unanswered <= 0.01
+
+
+def test_the_compositional_grammar_changes_no_paraphrases_answer():
+    suite, task = Paraphrase(split="validation", images=200), Conversation().task
+    questions, wrong = suite.questions, 0
+    for text, program in {q.text: q.program for q in questions.asked}.items():
+        if isinstance(readings := understand(text, task.world.colors, task.grammar), str):
+            assert isinstance(read(text), str)
+            continue
+        ours = task.solve([*readings], suite.scenes)
+        true = task.solve([program], suite.scenes)
+        wrong += int(((ours != true) & (ours >= 0)).sum())
+    assert wrong == 0

@@ -9,6 +9,8 @@ from sortofclevr.bayesian.importance import importance_sample, merge, normalise
 from sortofclevr.bayesian.likelihoods import PixelKernel
 from sortofclevr.bayesian.proposal import ProposalNetwork
 from sortofclevr.datasets import streams
+from sortofclevr.datasets.scenes import Scenes
+from sortofclevr.datasets.simulated import Programs
 from sortofclevr.datasets.task import template_task
 from sortofclevr.harness import Batch, Posterior
 from sortofclevr.harness.contract import Readings
@@ -107,3 +109,20 @@ def test_the_answer_is_marginalised_over_scenes_and_programs(tiny):
     assert torch.allclose(
         marginalise(task, batch, posterior, readings)[0][0], expected / expected.sum()
     )
+
+
+def test_particles_for_which_a_program_is_ill_posed_have_no_say():
+    task = Programs().task
+    shapes = torch.tensor([[1, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0], [1, 1, 0, 0, 0, 0], [0] * 6])
+    scenes = Scenes(task.sample(torch.arange(4)).centres, shapes)
+    posterior = Posterior(
+        scenes, torch.tensor([0, 0, 0, 1]), torch.tensor([0.1, 0.3, 0.6, 1]).double()
+    )
+    batch = Batch(
+        torch.empty(2), ["What color is the circle?"] * 2, torch.arange(2), torch.zeros(2)
+    )
+    readings = Readings.weighted([*map(task.grammar.readings, batch.questions)], "cpu")
+    answers, ill_posed = marginalise(task, batch, posterior, readings)
+    said = {word: p for word, p in zip(task.answers, answers[0].tolist(), strict=True) if p}
+    assert said == pytest.approx({"red": 0.25, "green": 0.75})
+    assert ill_posed.tolist() == [False, True] and len(answers[1].unique()) == 1

@@ -4,9 +4,9 @@ import sys
 import pytest
 import torch
 
+from sortofclevr.bayesian.factorised import Factorised
 from sortofclevr.bayesian.importance import normalise
 from sortofclevr.bayesian.likelihoods import PixelKernel
-from sortofclevr.bayesian.paper_network import Factorised
 from sortofclevr.bayesian.proposal import ProposalNetwork
 from sortofclevr.datasets.prior import log_priors
 from sortofclevr.datasets.sort_of_clevr import SortOfClevr

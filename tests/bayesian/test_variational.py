@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from sortofclevr.bayesian.factorised import Factorised
 from sortofclevr.bayesian.likelihoods import PixelKernel, make_kernel
-from sortofclevr.bayesian.paper_network import Factorised
 from sortofclevr.bayesian.variational import BayesianSvi
 from sortofclevr.datasets.prior import log_priors
 from sortofclevr.datasets.scenes import Scenes

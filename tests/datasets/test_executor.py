@@ -28,7 +28,7 @@ class IllPosed(Exception):
 
 
 def interpret(program, world, slots):
-    """A slot is (x, y, shape, color). A set is of slot numbers, since `step` can reach empty ones."""
+    """A slot is (x, y, shape, color). Sets are of slot numbers: `step` can reach empty ones."""
     things = {n for n, slot in enumerate(slots) if slot[2] is not None}
     name = program.operation
     given = [a if isinstance(a, str) else interpret(a, world, slots) for a in program.arguments]
@@ -105,7 +105,7 @@ def answer(program, world, slots):
 
 
 def slots_of(world, scenes):
-    parts = (part.tolist() for part in (scenes.centres, scenes.shapes, scenes.color_numbers))
+    parts = (part.tolist() for part in (scenes.centres, scenes.shapes, scenes.color_indices))
     return [
         [
             (x, y, None if shape == ABSENT else world.shapes[shape], world.colors[color])

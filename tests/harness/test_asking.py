@@ -116,7 +116,12 @@ def test_compositional_questions_are_answered_beside_simple_ones():
 def test_a_question_that_is_ill_posed_in_the_scene_is_declined():
     Image.fromarray(PIXELS[0]).save("scene.png")
     shapes = [thing["shape"] for thing in OBJECTS[0]]
-    common, other = max(shapes, key=shapes.count), {"square": "circle", "circle": "square"}[shapes[0]]
-    table = ask("scene.png", f"What color is the {common}?", f"How many objects are above the red {other}?")
+    common, other = (
+        max(shapes, key=shapes.count),
+        {"square": "circle", "circle": "square"}[shapes[0]],
+    )
+    table = ask(
+        "scene.png", f"What color is the {common}?", f"How many objects are above the red {other}?"
+    )
     assert table.answer.isna().all() and table.reason.str.contains("missing, or not unique").all()
     assert table.program[0] == f"color(unique(find({common})))"

@@ -32,7 +32,8 @@ def folder():
         np.save(f"data/{split}.input.npy", np.stack([image] * 2 * copies))
         lines = {
             "query": "(is red (above blue))\n(is red (below blue))\n",
-            "query_str.txt": "is a red shape above a blue shape\nis a red shape below a blue shape\n",
+            "query_str.txt": "is a red shape above a blue shape\n"
+            "is a red shape below a blue shape\n",
             "output": "true\nfalse\n",
         }
         for suffix, text in lines.items():
@@ -43,7 +44,7 @@ def folder():
 def test_a_folder_is_read_as_bgr_and_trains_on_its_largest_split(folder):
     assert run("bayesian", suite=folder).accuracy[0] == 1
     assert len(opened(folder).splits["train"]) == 6
-    assert run("question-prior", suite=folder).train_examples[0] == 6
+    assert run("question-prior", suite=folder).train_size[0] == 6
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,16 @@ def test_a_worlds_settings_follow_its_name():
     name = "simulated-sort-of-clevr:images=5,size=64"
     row = run("pixel-rules", suite=name).iloc[0]
     assert (row.suite, row.images, row.accuracy) == (name, 5, 1)
+
+
+def test_objects_that_cannot_fit_are_refused():
+    with pytest.raises(InputError, match="do not fit"):
+        run("pixel-rules", suite="simulated-sort-of-clevr:size=14")
+
+
+def test_a_report_never_runs_the_file_that_a_result_names(columns, spawn):
+    run("bayesian-true-scene", suite=f"{columns}:images=2")
+    edit("import torch", "import torch; open('ran', 'w')")
+    _, err = spawn("report").communicate()
+    assert "no pictures" in err and Path("runs/report/index.html").exists()
+    assert not Path("ran").exists()

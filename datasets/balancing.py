@@ -6,7 +6,6 @@ each answer. So it is never asked where it is ill-posed, nor at all if it cannot
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from random import Random
 
 import numpy as np
@@ -73,43 +72,46 @@ def _fill(
     quota: float,
     random: Random,
 ) -> list[_Asked]:
-    asked: list[_Asked] = []
-    tried: set[Program] = set()
-    drawn, each = 0, 4.0 * COPIES  # questions that a draw yields: a guess, and then as measured
+    """Draw programs until their copies meet the quota, or until the grammar seems exhausted."""
+    scenes_by_answer: dict[Question, dict[int, np.ndarray]] = {}
+    copies: Counter[Question] = Counter()
+    drawn = total = 0
     for _ in range(_ROUNDS):
-        if len(asked) >= quota:
+        each = max(total / drawn, 1) if drawn else 4 * COPIES  # questions that a draw yields
+        draws = [
+            grammar.sample(family, depth, random) for _ in range(int((quota - total) / each) + 8)
+        ]
+        fresh = [question for question in dict.fromkeys(draws) if question not in scenes_by_answer]
+        table = task.solve([question.program for question in fresh], scenes).T.cpu().numpy()
+        for question, answers in zip(fresh, table, strict=True):
+            scenes_by_answer[question] = _balanceable(task, question.program, answers)
+        for question in draws:
+            if total < quota and (having := scenes_by_answer[question]):
+                more = min(COPIES, min(map(len, having.values())) - copies[question])
+                copies[question] += more
+                total += more * len(having)
+        drawn += len(draws)
+        if total >= quota:
             break
-        count = math.ceil((quota - len(asked)) / each) + 8
-        draws = Counter(grammar.sample(family, depth, random) for _ in range(count))
-        fresh = {question.program: question for question in draws if question.program not in tried}
-        tried.update(fresh)
-        table = task.solve(list(fresh), scenes).T.cpu().numpy()
-        for question, answers in zip(fresh.values(), table, strict=True):
-            if len(asked) < quota:
-                asked += _spread(task, question, answers, COPIES * draws[question], random)
-        drawn += count
-        each = max(len(asked) / drawn, 1)
-    return asked
+    return [
+        (scene, question, answer)
+        for question, count in copies.items()
+        for answer, having in scenes_by_answer[question].items()
+        for scene in _spaced(having, count, random)
+    ]
 
 
-def _spread(
-    task: Task, question: Question, answers: np.ndarray, copies: int, random: Random
-) -> Iterator[_Asked]:
-    """From a program's answer in each scene, equally many scenes with each."""
-    wanted = _possible(task, question.program)
-    counts = np.bincount(answers + 1, minlength=len(task.answers) + 1)[1:].tolist()
-    reached = [answer for answer in wanted if counts[answer]]
-    if len(reached) < max(2, LEAST_SHARE_OF_ANSWERS * len(wanted)):
-        return
-    copies = min(copies, *(counts[answer] for answer in reached))
-    for answer in reached:
-        having, start = np.flatnonzero(answers == answer).tolist(), random.random()
-        for n in range(copies):  # evenly spaced, so that no scene is asked it twice
-            yield (
-                having[(int(start * len(having)) + n * len(having) // copies) % len(having)],
-                question,
-                answer,
-            )
+def _balanceable(task: Task, program: Program, answers: np.ndarray) -> dict[int, np.ndarray]:
+    """The scenes in which a program has each answer; or nothing, if too few answers occur."""
+    wanted = _possible(task, program)
+    having = {answer: rows for answer in wanted if len(rows := (answers == answer).nonzero()[0])}
+    return having if len(having) >= max(2, LEAST_SHARE_OF_ANSWERS * len(wanted)) else {}
+
+
+def _spaced(scenes: np.ndarray, count: int, random: Random) -> list[int]:
+    """So many of them, evenly spaced from a random start, and so none twice."""
+    start = int(random.random() * len(scenes))
+    return scenes[(start + np.arange(count) * len(scenes) // count) % len(scenes)].tolist()
 
 
 def _possible(task: Task, program: Program) -> list[int]:

@@ -94,8 +94,8 @@ _ONE = [
     Rule("the other object with the same shape as {one}", _op("others_of_shape"), 1.5, hops=1),
     _also("{color}", _op("find")),
     _also("the {noun} {joined}", such),
-    _also("the {shape} closest to {one}", lambda shape, one: _among("closest")([shape], one)),
-    _also("the {shape} furthest from {one}", lambda shape, one: _among("furthest")([shape], one)),
+    _also("the {noun} furthest from {one}", _among("furthest")),
+    _also("the {noun} closest {one}", _among("closest")),  # "to" is a filler
     _also("the closest {noun} to {one}", _among("closest")),
     _also("the furthest {noun} from {one}", _among("furthest")),
 ]
@@ -125,10 +125,16 @@ _QUESTION = {
             hops=1,
         ),
         _also("How many {nouns} are {joined}?", _of_such("count")),
+        _also("How many {nouns} are {traits}?", _of_such("count")),
+        _also("How many {nouns} are in the image?", _of_such("count")),
+        _also("How many objects have the same shape as {one}?", _of_one("count", "same_shape")),
+        _also("Count the {nouns} {places}", _of_such("count")),
+        _also("Count the {nouns}", _of_such("count")),
     ],
     "exist": [
         Rule("Are there any {nouns} {places}?", _of_such("exists"), 8),
         Rule("Are there any {nouns}?", _of_such("exists"), 2),
+        Rule("Is the {color} object {place}?", lambda it, place: _is(call("find", it), place), 6),
         Rule(
             "Is there another object with the same shape as {one}?",
             _of_one("exists", "others_of_shape"),
@@ -139,7 +145,15 @@ _QUESTION = {
         _also("Is there a {noun} {places}?", _of_such("exists")),
         _also("Is there a {noun} {joined}?", _of_such("exists")),
         _also("Is there a {noun}?", _of_such("exists")),
+        _also("Is there anything {places}?", _op("exists")),
         _also("Is {one} {places}?", _is),
+        *(
+            _also(text, lambda a, b: _is(a, call("same_shape", b)))
+            for text in (
+                "Is {one} the same shape as {one}?",
+                "Does {one} have the same shape as {one}?",
+            )
+        ),
         _also("Is {one} a {shape}?", lambda one, shape: _is(one, call("find", shape))),
         _also("Is {one} {color}?", lambda one, color: _is(one, call("find", color))),
     ],
@@ -177,6 +191,8 @@ def compositional_grammar(colors: tuple[str, ...], shapes: tuple[str, ...]) -> P
             _also("{place} and {place}", _op("and")),
             _also("{place} or {place}", _op("or")),
         ],
+        "traits": [_also("{trait}"), _also("{trait} or {traits}", _op("or"))],
+        "trait": [_also("{color}", _op("find")), _also("{shapes}", _op("find"))],
         "group": [
             Rule("{shapes}", _op("find")),
             Rule("{shapes} {place}", _op("filter"), 2),

@@ -175,14 +175,15 @@ def _misfit(task: Task, observed: Tensor, scene: Scenes) -> str | None:
 
 def answer_tables(frame: pd.DataFrame) -> list[Table]:
     lines = records(frame)
+    reasons = list(dict.fromkeys(line["reason"] for line in lines if line["reason"]))
+    marks = {why: f" {n}" * (len(reasons) > 1) for n, why in enumerate(reasons, start=1)}
     columns = {
         "Question": show("question"),
-        "Answer": lambda line: line["answer"] or "(declined)",
+        "Answer": lambda line: line["answer"] or f"(declined{marks[line['reason']]})",
         "Probability": show("probability", "{:.3f}".format),
         "Understood as": show("program"),
     }
-    reasons = dict.fromkeys(line["reason"] for line in lines if line["reason"])
-    tables = [lay_out("", lines, columns, [f"Declined: {reason}." for reason in reasons])]
+    tables = [lay_out("", lines, columns, [f"Declined{marks[why]}: {why}." for why in reasons])]
     if objects := lines[0]["objects"]:
         tables.append(lay_out("Objects seen.", objects, {key: show(key) for key in objects[0]}))
     return tables

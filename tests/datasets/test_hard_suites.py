@@ -28,7 +28,7 @@ PINS = {
     "novel-pairs": ("2ad9697fa3892680", 404716746),
     "paraphrase": ("008170aa1aeea296", 405208830),
     "complementary": ("bf375830a6bef065", 405138606),
-    "programs": ("875507664ea88610", 405208830),
+    "programs": ("d7021d81fde6435c", 405208830),
 }
 
 

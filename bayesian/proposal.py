@@ -99,5 +99,6 @@ class Proposal:
             self.features[image, cell], head.weight, head.bias / self.temperature
         )
         own = logits.unflatten(1, (objects, -1))[torch.arange(len(logits)), object_]
-        own = own.masked_fill(self.network.table[cell] < 0, -torch.inf)  # beyond the last centre
+        if self.network.overhang:
+            own = own.masked_fill(self.network.table[cell] < 0, -torch.inf)
         return own.double().log_softmax(-1), visited.flatten().cumsum(0).take(triple) - 1

@@ -1,4 +1,5 @@
 import importlib.util
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,13 @@ def test_a_report_never_runs_the_file_that_a_result_names(columns, spawn):
     _, err = spawn("report").communicate()
     assert "no pictures" in err and Path("runs/report/index.html").exists()
     assert not Path("ran").exists()
+
+
+def test_the_grammar_in_the_docs_works(columns, root):
+    block = (
+        (root / "docs" / "worlds.md").read_text().partition("```python\n")[2].partition("```")[0]
+    )
+    edit("import Scenes", "import Phrases, Rule, call, Scenes")
+    edit("    def place", textwrap.indent(block, "    ") + "\n    def place")
+    row = run("bayesian-true-scene", suite=f"{columns}:images=50").iloc[0]
+    assert row.by_depth == {"0": 1, "1": 1, "2": 1}

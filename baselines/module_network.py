@@ -6,9 +6,9 @@ Departures: layouts come from the suite's grammar, not from a dependency parser;
 learnt matrix between cells, not an MLP on the attention map; and `or` and `compare` are added.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, cast
 
 import torch
@@ -17,8 +17,9 @@ from torch import Tensor, nn
 from ..datasets.errors import Unsupported
 from ..datasets.executor import words_of
 from ..datasets.programs import DIRECTIONS, Program, call
-from ..datasets.questions import Templates
+from ..datasets.questions import UNEXPLAINED, Templates
 from ..datasets.stack_machine import StackMachine, Step
+from ..datasets.task import Task
 from ..harness import parameters
 from ..harness.contract import Batch, Oracle, OracleBatch, Prediction
 from ..harness.networks import Network, ink, resized
@@ -64,9 +65,10 @@ class Modules(nn.Module):
 
     coordinates: Tensor
 
-    def __init__(self, words: Sequence[str], answers: int) -> None:
+    def __init__(self, task: Task, answers: int) -> None:
         super().__init__()
-        self.words, self.answers = words, answers
+        self.words, self.answers = words_of(task.world), answers
+        self.parse = lru_cache(2**16)(task.grammar.parse)
         self.image = nn.Sequential(
             convolution(3, 32, 5, 5, 0),
             convolution(32, 48, 3, 1, 1),
@@ -76,7 +78,7 @@ class Modules(nn.Module):
         self.register_buffer("coordinates", torch.cartesian_prod(steps, steps), persistent=False)
         self.cells = mlp(WIDTH + 2, WIDTH, WIDTH, activation=nn.SiLU)
 
-        self.present, self.find = nn.Linear(WIDTH, 1), nn.Linear(WIDTH, len(words))
+        self.present, self.find = nn.Linear(WIDTH, 1), nn.Linear(WIDTH, len(self.words))
         nn.init.constant_(self.present.bias, -2)  # most cells are empty
         relations = {**dict.fromkeys(DIRECTED, len(DIRECTIONS)), **dict.fromkeys(UNDIRECTED, 1)}
         self.relate = nn.ModuleDict({name: Relate(count) for name, count in relations.items()})
@@ -168,22 +170,18 @@ class ModuleNetwork(Network):
         if isinstance(grammar, Templates) and "ternary" in grammar.kinds:
             raise Unsupported("it has no module that relates three objects.")
 
-    def build(self, vocabulary: Vocabulary) -> nn.Module:
-        return Modules(words_of(self.task.world), len(vocabulary.answers))
+    def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
+        """In training, `task` is the one trained on, whose grammar may not be `self.task`'s."""
+        return Modules(task, len(vocabulary.answers))
 
     def answer(self, batch: Batch) -> Prediction:
-        declined = {
-            n: "it has no layout" for n, t in enumerate(batch.questions) if not self._layout(t)
-        }
+        parse = cast(Modules, self.trained["network"].network).parse
+        declined = {n: UNEXPLAINED for n, text in enumerate(batch.questions) if not parse(text)}
         return replace(super().answer(batch), declined=declined)
 
     def _question_input(self, trained: Trained, texts: Sequence[str], device: torch.device) -> Any:
-        return [self._layout(text) or _ANY for text in texts]
-
-    @cached_property
-    def _layout(self) -> Callable[[str], Program | None]:
-        grammar = self.task.grammar
-        return lru_cache(2**16)(lambda text: (found := grammar.parse(text)) and found.program)
+        parse = cast(Modules, trained.network).parse
+        return [question.program if (question := parse(text)) else _ANY for text in texts]
 
 
 class TrueLayouts(ModuleNetwork, Oracle):
@@ -192,9 +190,7 @@ class TrueLayouts(ModuleNetwork, Oracle):
     shown = ("programs",)
 
     def recipes(self) -> Mapping[str, Recipe]:
-        shared = ModuleNetwork(**parameters.values(self))
-        shared.task = self.task
-        return {"network": shared}
+        return {"network": ModuleNetwork(**parameters.values(self))}
 
     def answer(self, batch: Batch) -> Prediction:
         trained, layouts = self.trained["network"], cast(OracleBatch, batch).programs

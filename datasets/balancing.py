@@ -25,7 +25,7 @@ COPIES = 3  # how often one draw of a program is asked with each answer, at most
 MOST_COUNTED = 3  # larger counts are too rare to balance
 # "The object closest to the red one" is never red, so one answer in six may be impossible.
 LEAST_SHARE_OF_ANSWERS = 0.8
-_ROUNDS = 8
+_ROUNDS, _HOPELESS = 8, 500
 
 _Asked = tuple[int, Question, int]  # the scene, the question and its answer
 
@@ -91,7 +91,7 @@ def _fill(
                 copies[question] += more
                 total += more * len(having)
         drawn += len(draws)
-        if total >= quota:
+        if total >= quota or (not total and drawn >= _HOPELESS):
             break
     return [
         (scene, question, answer)

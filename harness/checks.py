@@ -132,8 +132,9 @@ class _Examination:
         )
 
     def ignores_batching(self) -> None:
+        asked = self.suite.questions.about(slice(0, IMAGES)).image_of.unique().tolist()
         self._compare(
-            pd.concat([self._ask(n, n + 1) for n in range(min(IMAGES, self.suite.images))]),
+            pd.concat([self._ask(n, n + 1) for n in asked]),
             "An answer depends on the other images in its batch. If batch norm is in training "
             "mode, call eval() and keep track_running_stats on; otherwise look for a mean or a "
             "softmax over the batch's axis, or one generator that is seeded for a whole batch.",

@@ -18,14 +18,16 @@ def audit_tables(frame: pd.DataFrame) -> list[Table]:
     tables = []
     for split, rows in frame.groupby("split", sort=False):
         families: dict[tuple[str, str], dict[str, str]] = {}
-        notes = []
+        notes, kinds = [], rows.groupby("family")["kind"].nunique()
         for line in records(rows):
             if line["finding"].startswith("images"):
                 notes.append(
                     f"Images that another split also has: {line['count']:,} of {line['of']:,}."
                 )
             else:
-                start = {"Family": line["family"], "Questions": f"{line['of']:,}"}
+                mixed = int(kinds[line["family"]]) > 1
+                name = line["family"] + f" ({line['kind'].replace('_', '-')})" * mixed
+                start = {"Family": name, "Questions": f"{line['of']:,}"}
                 families.setdefault((line["kind"], line["family"]), start)[
                     line["finding"].capitalize()
                 ] = _cell(line)

@@ -1,8 +1,11 @@
 """Methods on compositional questions, with their shipped weights."""
 
+from pathlib import Path
+
 import pytest
 
 from sortofclevr.harness import InputError, check, export, predictions, run
+from sortofclevr.harness.weights import Weights
 
 
 @pytest.mark.parametrize("suite", ["programs", "programs:split=deeper"])
@@ -45,3 +48,11 @@ def test_the_module_network_passes_the_checks():
 def test_what_cannot_run_says_why(method, options, reason):
     with pytest.raises(InputError, match=reason):
         run(method, **options)
+
+
+def test_layouts_in_training_come_from_the_suite_that_is_trained_on():
+    options = {"train_on": "standard", "params": {"examples": 10_000}, "limit": 2}
+    run("module-network", suite="programs", out="a", **options)
+    run("module-network", suite="standard", out="b", **options)
+    ours, usual = (Weights.read(next(Path(f, "weights").glob("*.safetensors"))) for f in "ab")
+    assert ours.digest == usual.digest

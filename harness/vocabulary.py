@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -29,9 +30,10 @@ class Vocabulary:
         """[texts, words] indices, padded on the right to `length`, or further if one is longer."""
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         coded = [[self._index.get(word, UNKNOWN) for word in tokenize(text)] for text in rows]
-        length = max(self.length, *map(len, coded))
-        table = torch.tensor([words + [PADDING] * (length - len(words)) for words in coded])
-        return table[[rows[text] for text in texts]]
+        table = np.full((len(coded), max([self.length, *map(len, coded)])), PADDING, np.int64)
+        for row, words in zip(table, coded, strict=True):
+            row[: len(words)] = words
+        return torch.from_numpy(table[[rows[text] for text in texts]])
 
     @cached_property
     def _index(self) -> dict[str, int]:

@@ -111,8 +111,8 @@ class _Operations:
     def relate(self, one: Tensor) -> Tensor:
         """Those whose centres lie strictly further that way."""
         dx, dy = self._direction
-        along = self._x * dx + self._y * dy
-        return (along > (along * one).sum(0, dtype=torch.int32)) & self._present
+        along = (self._x * dx).addcmul_(self._y, dy).add_(self.world.size)
+        return (along > _of(one, along)) & self._present
 
     def step(self, objects: Tensor) -> Tensor:
         """The places one object's width that way from any of them, even if they are empty."""

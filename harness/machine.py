@@ -44,6 +44,9 @@ def seeded(device: torch.device, seed: int) -> Iterator[None]:
 @contextmanager
 def computing(device: torch.device, threads: int, seed: int) -> Iterator[None]:
     """Run reproducibly, and afterwards leave the caller's threads and random state as they were."""
+    # Once glibc has seen so large a block freed, it reuses smaller ones instead of mapping new
+    # pages for each. Otherwise a timing varies threefold with what happened to run before it.
+    torch.empty(31 * 2**20, dtype=torch.uint8)
     before = torch.get_num_threads()
     exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
     with seeded(device, seed), exact:

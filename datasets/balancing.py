@@ -6,6 +6,8 @@ each answer. So it is never asked where it is ill-posed, nor at all if it cannot
 
 import math
 from collections import Counter
+from functools import reduce
+from operator import add
 from random import Random
 
 import numpy as np
@@ -42,7 +44,8 @@ def draw_balanced(
         found: list[_Asked] = []
         for family, depth in list(shares):
             # Shallow programs are few. What they cannot supply, the deeper ones make up.
-            part = shares[family, depth] / sum(shares.values())
+            # Not `sum`, whose rounding changed in Python 3.12: a quota's last bit can add a draw.
+            part = shares[family, depth] / reduce(add, shares.values())
             quota = (len(rows) * mix.questions - len(found)) * part
             found += _fill(task, grammar, block, family, depth, quota, random)
             del shares[family, depth]

@@ -1,4 +1,6 @@
+import hashlib
 import itertools
+import math
 from collections import Counter, defaultdict
 from random import Random
 
@@ -6,6 +8,7 @@ import pytest
 import torch
 from scipy import stats
 
+from sortofclevr.datasets import balancing
 from sortofclevr.datasets.compositional import compositional_grammar
 from sortofclevr.datasets.examples import Mix
 from sortofclevr.datasets.parsing import Wording
@@ -59,6 +62,17 @@ def test_the_deeper_split_is_deeper_than_any_training_question():
 def test_a_smaller_suite_is_the_start_of_a_larger_one():
     few = Programs(split="validation", images=3).questions
     assert few.asked == SUITE.questions.asked[: len(few)] and few.image_of.max() == 2
+
+
+def test_the_deeper_split_is_pinned():
+    assert Programs(split="deeper", images=100).digest == "56eaef6f17721a2c"
+
+
+def test_the_training_stream_is_pinned_however_python_sums(monkeypatch):
+    monkeypatch.setattr(balancing, "sum", math.fsum, raising=False)  # as 3.12 and later nearly do
+    stream = Programs().training(0, CPU, None)
+    texts = stream.first(2048, Mix(24, 0.625)).questions.texts
+    assert hashlib.sha256(" ".join(texts).encode()).hexdigest()[:16] == "e0d7c9fa270fb3a8"
 
 
 def test_training_resumes_in_the_middle_of_a_block():

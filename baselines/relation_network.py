@@ -43,13 +43,19 @@ class GatedRelations(nn.Module):
         related = self.h(pairs).sum(2)  # Σⱼ h(oᵢ, oⱼ)
         related = self.centre(related.flatten(0, 1)).view_as(related) + self.alone(objects)
 
-        keys = self.key(objects).index_select(0, image_of)
-        match = (keys * self.query(question)[:, None]).sum(-1, keepdim=True)
+        # Unnormalised, the match grows until the sigmoid passes no gradient, and words that the
+        # gate has not learnt by then, such as "left" against "right", are never learnt.
+        keys, query = _unit_rms(self.key(objects)), _unit_rms(self.query(question))
+        match = (keys.index_select(0, image_of) * query[:, None]).sum(-1, keepdim=True)
         gate = (match / keys.shape[-1] ** 0.5 - 2).sigmoid()  # mostly shut at first
         total = (gate * related.index_select(0, image_of)).sum(1)
 
         gain, shift = self.modulation(question).chunk(2, dim=-1)
         return self.f(self.summary(total) * (1 + gain) + shift)
+
+
+def _unit_rms(vectors: Tensor) -> Tensor:
+    return nn.functional.rms_norm(vectors, vectors.shape[-1:])
 
 
 class ConcatenatedRelations(nn.Module):

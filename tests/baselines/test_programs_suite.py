@@ -18,6 +18,11 @@ def test_bayesian_and_the_module_network_compose(suite, device):
     assert table.oracle[names[2]] == "programs"
 
 
+def test_the_generic_networks_solve_the_questions_without_a_hop(device):
+    table = run("relation-network", "film", suite="programs", limit=300, device=device.type)
+    assert set(table.weights) == {"shipped"} and table.non_relational.min() >= 0.95
+
+
 def test_the_text_alone_is_worth_no_more_than_the_commonest_answer():
     run("question-only", suite="programs")
     frame = predictions()

@@ -4,6 +4,7 @@ One vector for the image and one for the question are fused and read by an MLP. 
 by element-wise product, as Antol et al. do. The row that Table 1 quotes concatenates them.
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
 from torch import nn
@@ -31,6 +32,10 @@ class CnnLstm(PublishedNetwork):
     paper = PaperRow(2, 0.60, 0.99)
 
     fusion: Literal["product", "concatenation"] = "product"  # the published designs concatenate
+
+    def ignored_parameters(self) -> Mapping[str, str]:
+        unused = self.design != "tuned" and self.fusion == "product"
+        return {"fusion": f"with design={self.design}, which concatenates"} if unused else {}
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         if self.design != "tuned":

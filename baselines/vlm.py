@@ -1,5 +1,8 @@
 """Any Hugging Face image-text-to-text model, prompted and not trained."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -29,9 +32,9 @@ class Vlm(Method):
     def check(self) -> None:
         require_extra("transformers", "hf")
 
-    def __post_init__(self) -> None:
-        if Path(self.model).is_dir():  # as a path, what it holds is part of a result's identity
-            self.model = Path(self.model)
+    def ignored_parameters(self) -> Mapping[str, str]:
+        unused = {"max_tokens": "with scoring=choice"} if self.scoring == "choice" else {}
+        return unused | ({} if self.image else dict.fromkeys(["size", "tiles"], "with image=False"))
 
     def prepare(self) -> None:
         from transformers import AutoModelForImageTextToText, AutoProcessor
@@ -66,16 +69,38 @@ class Vlm(Method):
         return picture.resize((width, height), Image.Resampling.BICUBIC)
 
     def _prompt(self, question: str, picture: Image.Image) -> Any:
-        content = [{"type": "image"}] * self.image + [
-            {"type": "text", "text": f"{question} {self.instruction}"}
-        ]
-        text = self.processor.apply_chat_template(
-            [{"role": "user", "content": content}], add_generation_prompt=True
-        )
-        inputs = self.processor(
-            text=text, images=[picture] if self.image else None, return_tensors="pt"
-        )
-        return inputs.to(self.device, self.network.dtype)
+        text = self._as_text(f"{question} {self.instruction}")
+        if self.processor.chat_template:
+            content = [{"type": "image"}] * self.image + [{"type": "text", "text": text}]
+            message = {"role": "user", "content": content}
+            text = self.processor.apply_chat_template([message], add_generation_prompt=True)
+        elif self.image:
+            text = self._placeholder + text
+        return self._encode(text, picture).to(self.device, self.network.dtype)
+
+    @cached_property
+    def _placeholder(self) -> str:
+        """Without a template, some processors put the image in by themselves, and some do not."""
+        if not (marker := str(getattr(self.processor, "image_token", None) or "")):
+            return ""
+        with suppress(ValueError):
+            tokens = self._encode("?", Image.new("RGB", (self.size, self.size)))["input_ids"]
+            if self.processor.tokenizer.convert_tokens_to_ids(marker) in tokens:
+                return ""
+        return f"{marker}\n"
+
+    def _as_text(self, text: str) -> str:
+        """With a space inside each special token, so that `<image>` in a question is no image."""
+        tokens = self.processor.tokenizer.added_tokens_decoder.values()
+        for token in {token.content for token in tokens if token.special and token.content in text}:
+            text = text.replace(token, f"{token[0]} {token[1:]}")
+        return text
+
+    def _encode(self, text: str, picture: Image.Image) -> Any:
+        start = self.processor.tokenizer.bos_token  # which a template may have written already
+        once = {"add_special_tokens": False} if start and text.startswith(start) else {}
+        images = [picture] if self.image else None
+        return self.processor(text=text, images=images, return_tensors="pt", **once)
 
     def _generate(self, prompt: Any) -> str:
         tokens = self.network.generate(**prompt, max_new_tokens=self.max_tokens, do_sample=False)

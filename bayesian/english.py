@@ -27,6 +27,14 @@ _CUES = {
 }
 _SIDE = either("LEFT", "RIGHT", "TOP", "BOTTOM")
 _YES_OR_NO = "^(?:is|does|are)(?!.*EITHER)"
+_FEW = either("two", "five", "six", "5", "6")
+# Words that are harmless elsewhere, but here ask for less than the family's question does.
+_NARROWING = either(
+    f"(?:{_FEW}|whole|entire|complete|full) NAMED",
+    f"(?:{_FEW}|first) (?:NEAR|FAR)|(?:NEAR|FAR|first) {_FEW}|two (?:OTHER )?OBJECT",
+    f"(?:at|in|on) (?:{_SIDE} MIDDLE|MIDDLE {_SIDE})",
+)
+_AXIS = "(?:vertical|horizontal)(?:ly)?|aligned|axis"
 
 
 class _Rule(NamedTuple):
@@ -54,7 +62,8 @@ _HALF = _Rule(
 _EXTREME = _Rule(
     "EITHER|SHAPE|shaped|KIND of OBJECT",
     either(
-        f"{_YES_OR_NO}|SAME|where|what (?:is|s) (?:its )?(?:distance|area|position|location)",
+        f"{_YES_OR_NO}|{_AXIS}|SAME|where",
+        "what (?:is|s) (?:its )?(?:distance|area|position|location)",
         r"(?:NEAR|FAR)(?: \w+)? (?:to|from) (?:IMAGE|MIDDLE|side|line|each|you|me)(?! of NAMED)",
     ),
 )
@@ -66,7 +75,7 @@ _COUNT = _Rule(
     ),
     either(
         "^(?!.*ITSELF).*OTHER",  # the others alone are one fewer
-        "^(?:is|are)|side|half|MIDDLE|NEIGHBOUR|COUNT(?: of)? NAMED OBJECT (?:are|is|,)",
+        f"^(?:is|are)|{_AXIS}|side|half|MIDDLE|NEIGHBOUR|COUNT(?: of)? NAMED OBJECT (?:are|is|,)",
     ),
 )
 _RULES = {"shape": _SHAPE, "closest": _EXTREME, "furthest": _EXTREME, "count": _COUNT}
@@ -83,8 +92,8 @@ def understand(text: str, colors: tuple[str, ...], grammar: Grammar) -> dict[Pro
     if not isinstance(readings := grammar.readings(text), str):
         return readings
     try:
-        classes, color = _classify(text, colors)
-        return {_FAMILIES[_family(classes)].meaning(call("find", color)): 1.0}
+        classes, named = _classify(text, colors)
+        return {_FAMILIES[_family(classes)].meaning(named): 1.0}
     except Declined as reason:
         if isinstance(grammar, Templates) or readings == str(reason):
             return str(reason)
@@ -103,7 +112,8 @@ def _rewrite(words: str, rules: Sequence[tuple[str, str]]) -> str:
     return words
 
 
-def _classify(text: str, colors: Sequence[str]) -> tuple[str, str]:
+def _classify(text: str, colors: Sequence[str]) -> tuple[str, Program]:
+    """The text as classes, and the object that it names."""
     if len(text) > MAX_CHARACTERS:
         raise Declined(f"it is longer than {MAX_CHARACTERS} characters")
     clauses = [
@@ -120,7 +130,10 @@ def _classify(text: str, colors: Sequence[str]) -> tuple[str, str]:
         raise Declined(
             f"a question must name exactly one object by its colour ({', '.join(colors)})"
         )
-    return classes, named.pop()
+    it = call("find", named.pop())
+    for shape in sorted(set(re.findall(r"NAMED (SQUARE|CIRCLE)\b", classes))):
+        it = call("filter", shape.lower(), it)  # "the red square" is nothing where red is a circle
+    return _rewrite(classes, [("NAMED (?:SQUARE|CIRCLE)(?: OBJECT)?", "NAMED OBJECT")]), it
 
 
 def _family(classes: str) -> str:
@@ -137,6 +150,6 @@ def _family(classes: str) -> str:
             "it can say which shape an object has, but not test for a shape or name a colour"
         )
     needed, forbidden = _RULES.get(family, _HALF)
-    if not _has(needed, classes) or _has(forbidden, classes):
+    if not _has(needed, classes) or _has(either(forbidden, _NARROWING), classes):
         raise Declined("it is not one of the questions that it can answer")
     return family

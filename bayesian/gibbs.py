@@ -105,6 +105,11 @@ class ExactLikelihood:
             waiting, made = waiting[~kept], made + tries
 
 
+def require_small(world: SortOfClevr) -> None:
+    if world.side > MAX_SIDE:
+        raise Unsupported(f"Gibbs sampling takes at most {MAX_SIDE}×{MAX_SIDE} centres.")
+
+
 def _on_top(world: SortOfClevr, placements: Tensor, objects: Iterable[int]) -> Tensor:
     """[chains, size, size] int8: which of these objects shows at each pixel, as `color_numbers`."""
     scenes, offsets = world.decode(placements), shape_offsets(world, placements.device)
@@ -120,8 +125,7 @@ def _on_top(world: SortOfClevr, placements: Tensor, objects: Iterable[int]) -> T
 @cache
 def _clear_of(world: SortOfClevr, device: torch.device) -> Tensor:
     """[cells, cells] bool: whether two cells are far enough apart."""
-    if world.side > MAX_SIDE:
-        raise Unsupported(f"Gibbs sampling takes at most {MAX_SIDE}×{MAX_SIDE} centres.")
+    require_small(world)
     cells = torch.arange(world.side**2, device=device)
     return torch.cat([world.prior().after(part).free for part in cells.split(128)])
 

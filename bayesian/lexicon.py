@@ -79,7 +79,7 @@ PHRASES = (
         "EITHER",
     ),
     ("HUE (?:is )?NAMED|NAMED (?:in )?HUE|NAMED colou?red", "NAMED"),
-    (r"NAMED (?:SQUARE|CIRCLE|SHAPE|spot)(?= \S+ \S| \w)", "NAMED OBJECT"),
+    (r"NAMED (?:SHAPE|spot)(?= \S+ \S| \w)", "NAMED OBJECT"),
     ("OBJECT out", "determine"),  # "figure out"
 )
 

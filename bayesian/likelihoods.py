@@ -40,11 +40,8 @@ class PixelKernel:
     width: float
 
     def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
-        distances = [
-            _distances(rendered.flatten(1), images.flatten(1), image_of[rows])
-            for rows, rendered in _rendered(self.world, scenes)
-        ]
-        return -torch.cat(distances).double() / (2 * (255 * self.width) ** 2)
+        squares = distances(self.world, images, scenes, image_of)
+        return -squares.double() / (2 * (255 * self.width) ** 2)
 
 
 @dataclass(frozen=True)
@@ -70,6 +67,12 @@ def blurred(images: Tensor) -> tuple[Tensor, Tensor]:
     weights = (-((pixels[2::5, None] - pixels) / BLUR).square() / 2).softmax(1)
     features = (weights @ ink(images) @ weights.T).flatten(1)
     return features, torch.ones_like(features)
+
+
+def distances(world: World, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
+    """[particles] int64: the squared distance between each one's rendering and its image."""
+    chunks = _rendered(world, scenes)
+    return torch.cat([_distances(r.flatten(1), images.flatten(1), image_of[n]) for n, r in chunks])
 
 
 def _rendered(world: World, scenes: Scenes) -> Iterator[tuple[slice, Tensor]]:

@@ -9,32 +9,30 @@ from typing import Annotated, Any, ClassVar, Literal, cast
 
 from annotated_types import Interval
 
-from ..datasets import streams
 from ..datasets.sort_of_clevr import SortOfClevr
 from ..harness.contract import Batch, Oracle, OracleBatch, PaperRow, Posterior, Readings
 from ..harness.parameters import Count
 from ..harness.recipes import Recipe
 from .compilation import RECIPES, Compilation, Design
-from .gibbs import ExactLikelihood
-from .importance import Inference, PriorProposal, SceneProposal, resample, unweighted
+from .gibbs import require_small
+from .importance import Inference, PriorProposal, SceneProposal
+from .moves import move, repair
 from .solver import InferredPrograms, SampledScenes
-
-MAX_MOVED = 100  # a move costs as much as weighing a hundred particles
 
 
 class CompiledScenes(SampledScenes):
     budgets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "quick": {"examples": 16_000},
-        "paper": {"examples": 400_000, "proposal": "paper"},
+        "paper": {"examples": 400_000, "proposal": "paper", "moves": 0},
     }
-    all_distinct: ClassVar[Mapping[str, Any]] = {"temperature": 1e6, "width": 1e3}
+    all_distinct: ClassVar[Mapping[str, Any]] = {"temperature": 1e6, "width": 1e3, "moves": 0}
 
     proposal: Literal["auto"] | Design = "auto"  # see `design`
     # Flattens the proposal. None is 2 for the tuned network, whose rare mistakes are confident.
     temperature: Annotated[float, Interval(ge=0.01, le=1e6)] | None = None
     examples: Count = Compilation.examples  # traces that the proposal trains on
     scenes: Count | None = None
-    # Gibbs sweeps after resampling. None is 1 where there is noise, and otherwise 0.
+    # Gibbs sweeps after resampling. None: one under noise, and on clean images `repair`'s.
     moves: Annotated[int, Interval(ge=0, le=1000)] | None = None
 
     @property
@@ -49,6 +47,8 @@ class CompiledScenes(SampledScenes):
         super().check()
         if self.moves or self.design in ("tuned", "templates"):
             self.task.require("sort_of_clevr")
+        if self.moves:
+            require_small(self.task.sort_of_clevr)
 
     def recipes(self) -> Mapping[str, Recipe]:
         sizes = {"examples": self.examples, "scenes": self.scenes, **RECIPES[self.design]}
@@ -64,17 +64,11 @@ class CompiledScenes(SampledScenes):
         return self.trained["proposal"].network(batch.images, temperature)
 
     def infer_scenes(self, batch: Batch) -> Inference:
-        """Under noise a few particles take all the weight, and moves spread them out again."""
-        weighted, world = super().infer_scenes(batch), self.task.world
-        moves = int(self.task.noise is not None) if self.moves is None else self.moves
-        if not moves:
-            return weighted
-        keys, moved = streams.fold(batch.seeds, "moves"), min(self.particles, MAX_MOVED)
-        placements = resample(world, weighted.posterior, keys, moved)
-        for n in range(moves):
-            own = streams.split(streams.fold(keys, n), moved)
-            placements = ExactLikelihood.of(self.task).sweep(batch.images, placements, own)
-        return Inference(unweighted(world, placements), weighted.diagnostics)
+        weighted = super().infer_scenes(batch)
+        if self.moves is None and not self.task.noise:
+            return repair(self.task, batch, weighted, self.particles)
+        sweeps = 1 if self.moves is None else self.moves
+        return move(self.task, batch, weighted, self.particles, sweeps) if sweeps else weighted
 
 
 class Bayesian(InferredPrograms, CompiledScenes):

@@ -9,7 +9,7 @@ from torch import Tensor
 from ..datasets import streams
 from ..harness.contract import Batch, Prediction
 from .answers import marginalise
-from .gibbs import CHAINS_AT_ONCE, ExactLikelihood
+from .gibbs import CHAINS_AT_ONCE, ExactLikelihood, require_small
 from .importance import Inference, PriorProposal, unweighted
 from .solver import InferredPrograms
 
@@ -25,7 +25,7 @@ class BayesianGibbs(InferredPrograms):
 
     def check(self) -> None:
         super().check()
-        self.task.require("sort_of_clevr")
+        require_small(self.task.sort_of_clevr)
 
     def images_per_batch(self) -> int:
         return max(1, min(CHAINS_AT_ONCE // self.chains, 200_000 // (self.chains * self.sweeps)))

@@ -61,6 +61,11 @@ class SampledScenes(Solver):
         if self.likelihood == "exact":
             self.task.require("sort_of_clevr")
 
+    def ignored_parameters(self) -> Mapping[str, str]:
+        exact = self.likelihood == "exact" or (self.likelihood == "auto" and self.task.noise)
+        unused = {"width": "with the exact likelihood"} if exact and self.width else {}
+        return {**super().ignored_parameters(), **unused}
+
     def propose(self, batch: Batch) -> SceneProposal:
         raise NotImplementedError
 
@@ -103,8 +108,13 @@ class InferredPrograms(Solver):
             self.task.require("templates")
         if self.reader == "english":
             self.task.require("sort_of_clevr")
-        if self.vectors is not None:
+        if self.vectors is not None and self.reader == "word2vec":
             self._question_kernel()
+
+    def ignored_parameters(self) -> Mapping[str, str]:
+        names = ["vectors", "question_width", "question_samples"] * (self.reader != "word2vec")
+        unused = {n: f"with language={self.reader}" for n in names if getattr(self, n) is not None}
+        return {**super().ignored_parameters(), **unused}
 
     def prepare(self) -> None:
         super().prepare()

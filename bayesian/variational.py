@@ -91,6 +91,10 @@ class BayesianSvi(InferredPrograms, SampledScenes):
         if self.likelihood == "vae" and self.amortised and self.task.world != SortOfClevr():
             raise Unsupported("its guide trains with the shipped VAE, which is of another world.")
 
+    def ignored_parameters(self) -> Mapping[str, str]:
+        unused = "steps" if self.amortised else "examples"
+        return {**super().ignored_parameters(), unused: f"with amortised={self.amortised}"}
+
     def recipes(self) -> Mapping[str, Recipe]:
         names = "examples", "likelihood", "width", "gradient_particles", "rao_blackwell", "baseline"
         guide = Amortisation(**{name: getattr(self, name) for name in names})

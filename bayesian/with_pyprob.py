@@ -63,6 +63,13 @@ class BayesianPyprob(Bayesian):
         require_extra("pyprob", "pyprob")
         super().check()
 
+    def ignored_parameters(self) -> Mapping[str, str]:
+        unused = self.proposal == "pyprob" and self.temperature is not None
+        return {
+            **super().ignored_parameters(),
+            **({"temperature": "with proposal=pyprob"} if unused else {}),
+        }
+
     def recipes(self) -> Mapping[str, Recipe]:
         if self.proposal != "pyprob":
             return super().recipes()

@@ -40,7 +40,7 @@ def test_everything_and_then_from_the_store(within):
 
 
 def test_compiling_from_nothing(within):
-    [row] = json.loads(within("run bayesian --retrain --format json", 30))
+    [row] = json.loads(within("run bayesian --retrain --set moves=0 --format json", 30))
     assert row["accuracy"] == 1 and row["train_examples"] <= 50_000
 
 

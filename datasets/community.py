@@ -14,11 +14,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .contents import Contents, Split, SplitName
 from .drawing import word_questions
 from .errors import InputError
 from .examples import Examples, Questions
 from .families import BINARY, TERNARY, UNARY
-from .imported import KNOWN_TASKS, Split, SplitName
+from .imported import KNOWN_TASKS
 from .questions import Question
 from .recovery import recover_scenes
 from .sort_of_clevr import SortOfClevr
@@ -109,18 +110,19 @@ def _decode(vectors: np.ndarray) -> np.ndarray:
     )
 
 
-def expand(compact: Compact, path: Path) -> tuple[Task, dict[SplitName, Split]]:
-    """Ternary questions follow the generator's rules, unless ours give every stored label."""
+def expand(compact: Compact, path: Path) -> Contents:
+    """Ternary questions follow the generator's rules, unless ours give every label of the first
+    split. That is the train split, so that no test label decides what is trained on."""
     if max(int(value[:, 1].max()) for key, value in compact.items() if "questions" in key) < 6:
         return _expand(compact, KNOWN_TASKS[0], path)
-    task, splits = _expand(compact, KNOWN_TASKS[2], path)
-    solved = [(split.solved(task), split.questions) for split in splits.values()]
-    if all(ours and torch.equal(ours.answers, stored.answers) for ours, stored in solved):
-        return task, splits
+    ours = _expand(compact, KNOWN_TASKS[2], path)
+    first = next(iter(ours.splits.values()))
+    if (solved := first.solved(ours.task)) and torch.equal(solved.answers, first.questions.answers):
+        return ours
     return _expand(compact, KNOWN_TASKS[1], path)
 
 
-def _expand(compact: Compact, task: Task, path: Path) -> tuple[Task, dict[SplitName, Split]]:
+def _expand(compact: Compact, task: Task, path: Path) -> Contents:
     programs, meanings = torch.full((9, 6, 6), -1), torch.full((9, 10), -1)
     for question, program in zip(
         task.templates.questions, task.templates.meanings.tolist(), strict=True
@@ -142,15 +144,18 @@ def _expand(compact: Compact, task: Task, path: Path) -> tuple[Task, dict[SplitN
             raise InputError(f"Refusing {path}: its {name} split has unknown questions or answers.")
         # The draws that word `standard`, so that its export comes back word for word.
         asked = word_questions(task.templates, Standard().key("questions"), image_of, program)
-        content = compact.get(f"{name}.images")
-        if content is None:
-            scenes = WORLD.decode(compact[f"{name}.placements"])
-            content = scenes if drawn else task.render(scenes)
-        splits[name] = Split(content, Questions(asked, image_of, meanings[family, label]))
+        questions = Questions(asked, image_of, meanings[family, label])
+        if (pixels := compact.get(f"{name}.images")) is not None:
+            splits[name] = Split(pixels, None, questions)
+        elif drawn:
+            splits[name] = Split(None, WORLD.decode(compact[f"{name}.placements"]), questions)
+        else:
+            pixels = task.render(WORLD.decode(compact[f"{name}.placements"]))
+            splits[name] = Split(pixels, None, questions)
     if not drawn:
         height, width = splits["test"].arrays[0].shape[1:3]
         task = Task(None, task.grammar, task.answers, (height, width))
-    return task, splits
+    return Contents(task, task.answers, splits)
 
 
 def _answer_words(question: Question) -> list[str]:
@@ -177,6 +182,7 @@ def write(file: BinaryIO, task: Task, splits: Sequence[Iterable[Examples]]) -> N
             questions.image_of.tolist(), questions.asked, questions.answers.tolist(), strict=True
         )
         for image, question, answer in labels:
+            question = task.templates.parse(question.text) or question  # without a user's tags
             vectors, answers = groups[image][question.kind]
             vectors.append(vector(question))
             answers.append(_answer_words(question).index(task.answers[answer]))

@@ -32,12 +32,14 @@ class Questions:
         bounds = self.image_of.new_tensor([images.start, images.stop])
         rows = slice(*torch.searchsorted(self.image_of, bounds).tolist())
         image_of = self.image_of[rows] - images.start
-        return Questions(self.asked[rows], image_of, self.answers[rows], self.ids[rows])
+        return Questions(self.asked[rows], image_of, self.answers[rows].clone(), self.ids[rows])
 
     def where(self, rows: Tensor) -> "Questions":
         """Those that a mask or a list of rows picks."""
         picked = (rows.nonzero()[:, 0] if rows.dtype == torch.bool else rows).tolist()
-        return Questions([self.asked[n] for n in picked], self.image_of[rows], self.answers[rows])
+        asked = [self.asked[n] for n in picked]
+        ids = [self.ids[n] for n in picked] if self.ids else ()
+        return Questions(asked, self.image_of[rows], self.answers[rows], ids)
 
     def to(self, device: torch.device) -> "Questions":
         return replace(self, image_of=self.image_of.to(device), answers=self.answers.to(device))
@@ -51,11 +53,21 @@ class Examples:
     scenes: Scenes | None
     questions: Questions
 
+    def __len__(self) -> int:
+        """As a budget counts them: questions or, where there are none, images."""
+        return len(self.questions) or len(self.images)
+
     @property
     def latents(self) -> Scenes:
         if self.scenes is None:
             raise Unsupported("it needs each image's scene, and these have none.")
         return self.scenes
+
+    def first(self, count: int) -> "Examples":
+        """The first questions, with all the images; or, if there are none, the first images."""
+        if len(self.questions):
+            return replace(self, questions=self.questions.where(torch.arange(count)))
+        return replace(self, images=self.images[:count], scenes=self.scenes and self.scenes[:count])
 
 
 @dataclass(frozen=True)

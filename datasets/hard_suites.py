@@ -30,7 +30,7 @@ from .training import SimulatedStream, TrainingStream
 class Degraded(Standard):
     """The scenes and questions of `standard`, seen through noise, as in training."""
 
-    severity: float
+    severity: float = 0  # pyright: ignore
 
     @property
     def name(self) -> str:

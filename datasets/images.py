@@ -1,14 +1,19 @@
 """Image files, to and from [height, width, 3] uint8 RGB."""
 
+import hashlib
 import warnings
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
 from .errors import InputError
+
+_TOO_LARGE = Image.DecompressionBombError, Image.DecompressionBombWarning
 
 
 def read_image(path: Path, size: tuple[int, int] | None = None) -> Tensor:
@@ -16,23 +21,50 @@ def read_image(path: Path, size: tuple[int, int] | None = None) -> Tensor:
     try:
         with (
             warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
-            Image.open(path, formats=["PNG", "JPEG", "BMP", "GIF", "WEBP"]) as file,
+            Image.open(path, formats=_formats()) as file,
         ):
-            image = (ImageOps.exif_transpose(file) or file).convert("RGBA")
-    except (
-        OSError,
-        ValueError,
-        Image.DecompressionBombError,
-        Image.DecompressionBombWarning,
-    ) as error:
+            image = _rgb(ImageOps.exif_transpose(file) or file)
+    except UnidentifiedImageError:
         raise InputError(
-            f"Cannot read the image {path}: {getattr(error, 'strerror', None) or error}"
+            f"Cannot read the image {path}: it is not PNG, JPEG, TIFF, WebP, BMP, GIF or another "
+            "format that Pillow opens."
         ) from None
-    image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    except (OSError, ValueError, SyntaxError, *_TOO_LARGE) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read the image {path}: {reason}") from None
     if size is not None:
         image = image.resize((size[1], size[0]), Image.Resampling.BOX)
     return torch.from_numpy(np.array(image))
 
 
+@cache
+def _formats() -> list[str]:
+    """All that Pillow opens, but for the one that it hands to another program to run."""
+    Image.init()
+    return [name for name in Image.ID if name != "EPS"]
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode[0] in "IF":  # deep grey, which Pillow would clip and not scale
+        levels = np.asarray(image) / (1 if image.mode == "F" else 65535)
+        if not 0 <= levels.min() <= levels.max() <= 1:
+            raise ValueError(
+                "its values are neither 16-bit nor from 0 to 1. Save it in 8 or 16 bits."
+            )
+        image = Image.fromarray((255 * levels).round().astype(np.uint8))
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image.convert("RGB")
+
+
 def write_image(path: Path, image: Tensor, zoom: int = 1) -> None:
     Image.fromarray(image.cpu().numpy().repeat(zoom, 0).repeat(zoom, 1)).save(path, "PNG")
+
+
+def fingerprints(pictures: Callable[[slice], Tensor], count: int) -> list[bytes]:
+    """A hash of each image's pixels, which are asked for a few at a time."""
+    batches = (pictures(slice(start, min(start + 256, count))) for start in range(0, count, 256))
+    return [
+        hashlib.sha256(image).digest() for batch in batches for image in batch.contiguous().numpy()
+    ]

@@ -14,6 +14,7 @@ from .programs import Program
 
 Kind = Literal["non_relational", "relational", "ternary", "other"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+UNTAGGED = {"family": "all", "kind": "other"}  # what a question has if its file says nothing
 UNEXPLAINED = "no question of its language is worded like this"
 _SPELLINGS = {"grey": "gray"}
 

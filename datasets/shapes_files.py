@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .answers import normalise
+from .contents import MAX_PIXEL_BYTES, SPLIT_NAMES, Contents, Split, SplitName
 from .errors import InputError
 from .examples import Questions
-from .imported import MAX_PIXEL_BYTES, SPLIT_NAMES, Split, SplitName
 from .phrases import Phrases, Rule, words
 from .programs import UNDEFINED, call
 from .questions import Question
 from .records import read_text
+from .replies import Reader
 from .shapes_world import ShapesWorld, meet
 from .task import Task, world_task
 
@@ -43,7 +43,7 @@ def holds_shapes(folder: Path) -> bool:
     return any(name.endswith((_IMAGES, _TEXTS)) for name in _files(folder))
 
 
-def read(folder: Path) -> tuple[Task, dict[SplitName, Split]]:
+def read(folder: Path) -> Contents:
     """Of several train splits, such as `train.small` and `train.large`, the largest is used."""
     task, files = world_task(WORLD), _files(folder)
     stems = {n.removesuffix(end) for n in files for end in (_IMAGES, _TEXTS) if n.endswith(end)}
@@ -61,7 +61,7 @@ def read(folder: Path) -> tuple[Task, dict[SplitName, Split]]:
             raise InputError(f"{folder} has two {name} splits, {' and '.join(several)}. Keep one.")
         largest = max(several, key=lambda stem: len(_array(files[stem + _IMAGES])))
         splits[name] = _split(task, files, largest)
-    return task, splits
+    return Contents(task, task.answers, splits)
 
 
 def _files(folder: Path) -> dict[str, Path]:
@@ -116,13 +116,15 @@ def _split(task: Task, files: Mapping[str, Path], stem: str) -> Split:
         asked.append(replace(question, text=text))
     answers = _answers(task, column(_ANSWERS), len(asked))
     pixels = torch.from_numpy(np.array(images[..., ::-1]))  # the files are BGR
-    return Split(pixels, Questions(asked, torch.arange(len(asked)), answers))
+    return Split(pixels, None, Questions(asked, torch.arange(len(asked)), answers))
 
 
 def _answers(task: Task, lines: list[tuple[str, str]] | None, count: int) -> Tensor:
     if lines is None:
         return torch.full((count,), UNDEFINED)
+    read, answers = cache(Reader(task.answers).label), []
     for line, place in lines:
-        if normalise(line) not in task.answers:
+        if (answer := read(line)) is None:
             raise InputError(f"{place}: the answer must be true or false, not {line[:40]!r}.")
-    return torch.tensor([task.answers.index(normalise(line)) for line, _ in lines])
+        answers.append(task.answers.index(answer))
+    return torch.tensor(answers)

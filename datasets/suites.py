@@ -14,7 +14,9 @@ from . import streams
 from .drawing import draw_questions
 from .examples import Examples, Mix, Questions
 from .families import TERNARY
+from .images import fingerprints
 from .questions import Grammar
+from .replies import Reader
 from .scenes import Scenes
 from .sort_of_clevr import SortOfClevr
 from .task import Task, template_task
@@ -34,6 +36,21 @@ class Suite:
     questions: Questions
     stored_answers: Tensor | None = None  # a file's own labels, where `questions` has right ones
     paired: ClassVar[bool] = False  # whether images 2k and 2k + 1 are scored together
+    severity: float | None = None  # of the noise that its images are seen through
+    tags_digest: str | None = None  # of what a file says about its questions, beyond `digest`
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """What the labels index. The task's come first; a method is never told the rest."""
+        return self.task.answers
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.answers, self.task.synonyms)
+
+    @cached_property
+    def fingerprints(self) -> list[bytes]:
+        return fingerprints(self.pictures, self.images)
 
     def pictures(self, rows: slice | Tensor) -> Tensor:
         raise NotImplementedError
@@ -50,6 +67,15 @@ class Suite:
         """How many questions there are to train on. None: a simulator makes them without end."""
         return None
 
+    @property
+    def training_overlap(self) -> int:
+        """How many more were left out, since they are also tested."""
+        return 0
+
+    def apart_from(self, tested: "Suite") -> "Suite":
+        """To train on for another suite: without any of that one's questions."""
+        return self
+
     def training_texts(self) -> Sequence[str]:
         """Texts with every word that training can ask, and its longest question."""
         return self.task.taught_grammar.texts
@@ -59,10 +85,10 @@ class Suite:
         return self if learns_from == "answers" else Standard()
 
     def examples(self, rows: slice, device: torch.device) -> Examples:
-        scenes = None if self.scenes is None else self.scenes[rows].to(device)
-        return Examples(
-            self.pictures(rows).to(device), scenes, self.questions.about(rows).to(device)
-        )
+        """Copies, so that whoever gets them can change nothing of the suite's."""
+        scenes = None if self.scenes is None else self.scenes[torch.arange(self.images)[rows]]
+        questions = self.questions.about(rows).to(device)
+        return Examples(self.pictures(rows).to(device), scenes and scenes.to(device), questions)
 
     def batches(
         self, size: int, device: torch.device, images: int | None = None
@@ -78,7 +104,7 @@ class Suite:
 
     @cached_property
     def digest(self) -> str:
-        content = hashlib.sha256(repr((self.name, self.task.answers)).encode())
+        content = hashlib.sha256(repr((self.name, self.answers)).encode())
         content.update("\n".join(self.questions.texts).encode())
         for array in (*self._content(), self.questions.image_of, self.questions.answers):
             content.update(array.contiguous().numpy().data)

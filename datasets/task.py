@@ -1,6 +1,6 @@
 """What a method may know about a suite: how it is generated, but none of its contents."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -44,6 +44,11 @@ class Task:
         if self.known_grammar is None:
             raise Unsupported("it needs the question grammar, which did not word these questions.")
         return self.known_grammar
+
+    @property
+    def synonyms(self) -> Mapping[str, str] | None:
+        """Other words for the answers, where those are a simulator's own."""
+        return self.known_world.synonyms if self.known_world and self.known_grammar else None
 
     @property
     def sort_of_clevr(self) -> SortOfClevr:

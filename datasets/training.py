@@ -1,6 +1,7 @@
 """Training streams: examples without end, apart from every test and validation scene."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -14,6 +15,7 @@ from .examples import Examples, Mix, Questions
 from .scenes import Scenes
 from .task import Task
 
+_TRIES = 4
 _BLOCK = 2048  # scenes are sampled and labelled about this many at a time, then handed out
 
 
@@ -22,8 +24,8 @@ class TrainingStream(Protocol):
         """Batches of `size` images, starting at batch number `first`."""
         ...
 
-    def first(self, size: int, mix: Mix) -> Examples:
-        """Up to `size` images, each of them once."""
+    def first(self, questions: int, mix: Mix) -> Examples:
+        """So many questions, or all that there are, each of them once."""
         ...
 
 
@@ -56,7 +58,12 @@ class SimulatedStream:
                     task.observe(scenes[rows], keys[rows]), scenes[rows], questions.about(rows)
                 )
 
-    def first(self, size: int, mix: Mix) -> Examples:
+    def first(self, questions: int, mix: Mix) -> Examples:
+        size = -(-questions // mix.questions)
+        for _ in range(_TRIES):  # a scene may not have as many questions as the mix asks for
+            if (found := len((examples := next(self.batches(size, mix))).questions)) >= questions:
+                return examples.first(questions)
+            size = math.ceil(1.05 * size * questions / max(found, size))
         return next(self.batches(size, mix))
 
     def _key(self, purpose: str) -> int:
@@ -87,7 +94,8 @@ class FixedStream:
             questions = replace(questions, image_of=image_of).to(self.device)
             yield Examples(self.pictures(images[drawn]).to(self.device), None, questions)
 
-    def first(self, size: int, mix: Mix) -> Examples:
-        images = min(size, int(self.questions.image_of[-1]) + 1)
-        questions = self.questions.about(slice(0, images)).to(self.device)
-        return Examples(self.pictures(torch.arange(images)).to(self.device), None, questions)
+    def first(self, questions: int, mix: Mix) -> Examples:
+        chosen = self.questions.where(torch.arange(min(questions, len(self.questions))))
+        images, image_of = chosen.image_of.unique_consecutive(return_inverse=True)
+        chosen = replace(chosen, image_of=image_of).to(self.device)
+        return Examples(self.pictures(images).to(self.device), None, chosen)

@@ -1,7 +1,8 @@
 """A world: a prior over scenes, a renderer, and the questions that can be asked about them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol, dataclass_transform
+from typing import ClassVar, Protocol, dataclass_transform
 
 import torch
 from torch import Tensor
@@ -71,6 +72,14 @@ class World:
     radius: int  # how far an object reaches from its centre
     colors: tuple[str, ...]
     shapes: tuple[str, ...]
+
+    synonyms: ClassVar[Mapping[str, str]] = {  # other words that a reply may use for an answer
+        "none": "0",
+        "rectangle": "square",
+        "rectangular": "square",
+        "round": "circle",
+        "circular": "circle",
+    }
 
     def __init_subclass__(cls) -> None:
         make_dataclass(cls, frozen=True)

@@ -30,12 +30,12 @@ if TYPE_CHECKING:
     from .contract import Posterior as Posterior
     from .contract import Prediction as Prediction
     from .exporting import export as export
+    from .failures import MethodsFailed as MethodsFailed
     from .networks import Network as Network
     from .recipes import Recipe as Recipe
     from .reporting import predictions as predictions
     from .reporting import report as report
     from .reporting import results as results
-    from .runner import MethodsFailed as MethodsFailed
     from .runner import run as run
     from .scoring import score as score
     from .vocabulary import Vocabulary as Vocabulary
@@ -58,7 +58,8 @@ _MODULES = {
     ".networks": ["Network"],
     ".recipes": ["Recipe"],
     ".reporting": ["predictions", "report", "results"],
-    ".runner": ["MethodsFailed", "run"],
+    ".failures": ["MethodsFailed"],
+    ".runner": ["run"],
     ".scoring": ["score"],
     ".vocabulary": ["Vocabulary"],
 }

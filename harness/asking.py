@@ -1,8 +1,6 @@
 """`ask`: the user's own questions about the user's own image."""
 
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +23,7 @@ from .contract import Batch, Fitted, Oracle, Prediction
 from .equipping import equip
 from .failures import explained
 from .files import replacing, require_writable
+from .isolation import isolated
 from .jobs import obtain_weights
 from .networks import Network
 from .store import Store
@@ -37,6 +36,7 @@ WINDOW, MISFIT, SIMULATED = 5, 0.25, 128
 _UNTAUGHT = "this method was taught only the suites' own wordings, and would have to guess"
 
 
+@isolated()
 def ask(
     image: str | Path,
     *questions: str,
@@ -67,22 +67,21 @@ def ask(
     task, pixels = spoken.task, read_image(Path(image), spoken.task.image_size).to(on)
 
     own = method is None or method == READER
-    with redirect_stdout(sys.stderr):
-        reader = _trial(READER, READER_SETTINGS | (settings if own else {}))
-        lines, best = _put(reader, spoken, pixels, questions, store)
-        assert best is not None
-        scene, misfit = best, _misfit(task, pixels, best)
-        if method is not None and not own:
-            taught = [Standard(), Programs()] if suite is None else [spoken]
-            rows = [] if misfit else [n for n, line in enumerate(lines) if "reason" not in line]
-            trial, scene = _trial(method, settings), None
-            for own_suite, members in _by_suite(trial, taught, spoken, questions, rows):
-                said = [{"reason": _UNTAUGHT}] * len(members)
-                if own_suite is not None:
-                    texts = [questions[n] for n in members]
-                    said, scene = _put(trial, own_suite, pixels, texts, store)
-                for n, line in zip(members, said, strict=True):
-                    lines[n] = line
+    reader = _trial(READER, READER_SETTINGS | (settings if own else {}))
+    lines, best = _put(reader, spoken, pixels, questions, store)
+    assert best is not None
+    scene, misfit = best, _misfit(task, pixels, best)
+    if method is not None and not own:
+        taught = [Standard(), Programs()] if suite is None else [spoken]
+        rows = [] if misfit else [n for n, line in enumerate(lines) if "reason" not in line]
+        trial, scene = _trial(method, settings), None
+        for own_suite, members in _by_suite(trial, taught, spoken, questions, rows):
+            said = [{"reason": _UNTAUGHT}] * len(members)
+            if own_suite is not None:
+                texts = [questions[n] for n in members]
+                said, scene = _put(trial, own_suite, pixels, texts, store)
+            for n, line in zip(members, said, strict=True):
+                lines[n] = line
 
     if picture is not None:
         sides = [pixels, torch.zeros_like(pixels[:, :1]), task.render(scene or best)[0].to(on)]
@@ -125,7 +124,9 @@ def _put(
 ) -> tuple[list[dict[str, Any]], Scenes | None]:
     """A line for each question, and the scene that the method saw, if it infers one."""
     device, image_of = trial.device(pixels.device), torch.zeros(len(texts), dtype=torch.int64)
-    batch = Batch(pixels[None], texts, image_of, evaluation.image_seeds(0, 0, 1)).to(device)
+    batch = Batch(pixels[None].clone(), list(texts), image_of, evaluation.image_seeds(0, 0, 1)).to(
+        device
+    )
     with explained(trial.label):
         weights = obtain_weights(trial, suite, device, store)
         with (
@@ -136,7 +137,7 @@ def _put(
             equip(built, weights, suite, 0, device)
             prediction = Prediction.of(built.answer(batch))
 
-    said, lines = evaluation.answer_columns(prediction, len(texts), suite.task.answers), []
+    said, lines = evaluation.answer_columns(prediction, texts, suite), []
     for n, answer in enumerate(said["answer"]):
         line: dict[str, Any] = {"answer": answer}
         if answer is None:

@@ -1,6 +1,5 @@
 """`audit`: what is wrong with a data set."""
 
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,11 @@ import numpy as np
 import pandas as pd
 import torch
 
+from ..datasets.contents import Split, SplitName
 from ..datasets.errors import InputError
-from ..datasets.imported import Imported, Split, SplitName
-from ..datasets.task import Task
+from ..datasets.imported import Imported
 from .files import replacing, require_writable
+from .isolation import isolated
 from .progress import say
 from .store import Store, file_name
 from .suites import open_suite
@@ -21,6 +21,7 @@ EXAMPLES = 8
 COLUMNS = ["split", "finding", "kind", "family", "count", "of", "examples", "shares", "picture"]
 
 
+@isolated()
 def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
     """A row for each split, finding and family: `count` out `of` so many. Pictures go in `out`.
 
@@ -35,10 +36,10 @@ def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
     require_writable(store.folder)
     folder, lines = store.folder / "audit" / file_name(Path(suite.path).name), []
     prints: dict[SplitName, list[bytes]] = {
-        name: _fingerprints(split) for name, split in suite.splits.items()
+        name: split.fingerprints(suite.task) for name, split in suite.contents.splits.items()
     }
-    for name, split in suite.splits.items():
-        questions = _questions(split, suite.task)
+    for name, split in suite.contents.splits.items():
+        questions = _questions(split, suite)
         lines += _balance(name, questions)
         for finding, frame in _findings(name, questions, prints):
             examples = frame[frame["found"].fillna(False)].drop_duplicates("image").head(EXAMPLES)
@@ -56,11 +57,11 @@ def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
     return pd.DataFrame(lines, columns=COLUMNS).astype({"count": "Int64"})
 
 
-def _questions(split: Split, task: Task) -> pd.DataFrame:
+def _questions(split: Split, suite: Imported) -> pd.DataFrame:
     stored, solved, words = (
         split.questions,
-        split.solved(task),
-        np.array([*task.answers, None], object),
+        split.solved(suite.task),
+        np.array([*suite.answers, None], object),
     )
     frame = pd.DataFrame(
         {
@@ -126,8 +127,3 @@ def _balance(split: str, questions: pd.DataFrame) -> Iterator[dict[str, Any]]:
             "of": len(rows),
             "shares": shares,
         }
-
-
-def _fingerprints(split: Split) -> list[bytes]:
-    rows = zip(*(array.contiguous().numpy() for array in split.arrays), strict=True)
-    return [hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest() for parts in rows]

@@ -2,10 +2,9 @@
 
 import getpass
 import itertools
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +23,7 @@ from .equipping import equip
 from .evaluation import evaluate
 from .failures import explain, explained
 from .files import locked, replacing, require_writable
+from .isolation import isolated
 from .jobs import obtain_weights
 from .progress import say
 from .scheduling import in_new_process
@@ -39,6 +39,7 @@ IMAGES, NOISY_IMAGES = 500, 100
 Line = dict[str, Any]
 
 
+@isolated()
 def bench_renderers(
     *renderers: str | type[Renderer],
     batches: Sequence[int] | None = None,
@@ -70,6 +71,7 @@ def bench_renderers(
     return pd.DataFrame(lines)
 
 
+@isolated()
 def bench_particles(
     *methods: MethodLike,
     suite: str | Sequence[str] | None = None,
@@ -112,12 +114,12 @@ def _particle_trials(
     for plugin, own in chosen:
         if extreme := plugin.cls.all_distinct:
             settings = given | {"particles": 100, **extreme}
-            swept += [
-                (trial, True) for trial in trials.sweep([(plugin, own)], settings, "standard")
-            ]
+            for trial in trials.sweep([(plugin, own)], settings, "standard"):
+                swept.append((replace(trial, given=trial.given - extreme.keys()), True))
     return swept
 
 
+@isolated()
 def bench_methods(
     *methods: MethodLike,
     suite: str = "standard",
@@ -223,5 +225,5 @@ def _method(method: Method, suite: Suite, images: int) -> Line:
 def _alone() -> Iterator[None]:
     """Two timings at once would slow each other, so a second `bench` waits for the first."""
     turn = Path(tempfile.gettempdir()) / f"sortofclevr-bench-{getpass.getuser()}"
-    with locked(turn, "Waiting for another benchmark to finish."), redirect_stdout(sys.stderr):
+    with locked(turn, "Waiting for another benchmark to finish."):
         yield

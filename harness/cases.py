@@ -83,7 +83,9 @@ def training(recipe: Recipe, suite: Suite, device: torch.device, steps: int = 5)
     trainer = Trainer(recipe, suite.teacher(recipe.learns_from), 0, device)
 
     def run() -> None:
-        trainer.step = 0  # stay inside the learning rate's schedule, however often this is repeated
+        trainer.step = trainer.seen = (
+            0  # stay inside the learning rate's schedule, however often this is repeated
+        )
         for _ in range(steps):
             trainer.advance()
 

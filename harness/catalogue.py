@@ -1,21 +1,19 @@
 """`list`: the installed methods."""
 
-import sys
-from contextlib import redirect_stdout
-
 import pandas as pd
 
 from ..reports.formats import Table, records
 from ..reports.tables import lay_out, show
 from . import parameters, trials
 from .contract import Oracle
+from .isolation import isolated
 from .networks import Network
 
 
+@isolated()
 def list_methods() -> pd.DataFrame:
     """A row for each installed method. One that cannot be loaded has the reason in `error`."""
-    with redirect_stdout(sys.stderr):
-        plugins, broken = trials.installed()
+    plugins, broken = trials.installed()
     lines: list[dict[str, object]] = []
     for plugin in plugins:
         cls = plugin.cls

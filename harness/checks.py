@@ -2,9 +2,7 @@
 
 import itertools
 import math
-import sys
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +18,7 @@ from . import evaluation, machine, trials
 from .contract import Method
 from .equipping import equip, verify
 from .failures import explain, explained
+from .isolation import isolated, no_exit
 from .networks import Network
 from .recipes import Recipe
 from .store import Store
@@ -31,6 +30,7 @@ from .weights import Weights, find_shipped
 IMAGES, STEPS, TOLERANCE = 6, 60, 1e-3
 
 
+@isolated()
 def check(
     method: MethodLike,
     *,
@@ -43,17 +43,16 @@ def check(
     opened, offered = open_suite(suite, Store.at(out)), machine.choose_device(device)
     validation = opened.validation(IMAGES) or opened
     lines = []
-    with redirect_stdout(sys.stderr):
-        for trial in trials.sweep([trials.choose(method)], params or {}, "standard"):
-            on = trial.device(offered)
-            with trial.method(validation.task) as built, machine.computing(on, 1, seed=0):
-                with explained(trial.label):
-                    verify(built, validation)
-                for name, test in _Examination(built, validation, on).checks().items():
-                    advice = _advice(test)
-                    lines.append((trial.label, name, advice is None, advice))
-                    if advice is not None:
-                        break  # later checks would only fail for the same reason
+    for trial in trials.sweep([trials.choose(method)], params or {}, "standard"):
+        on = trial.device(offered)
+        with trial.method(validation.task) as built, machine.computing(on, 1, seed=0):
+            with explained(trial.label):
+                verify(trial, built, validation, opened)
+            for name, test in _Examination(built, validation, opened, on).checks().items():
+                advice = _advice(test)
+                lines.append((trial.label, name, advice is None, advice))
+                if advice is not None:
+                    break  # later checks would only fail for the same reason
     return pd.DataFrame(lines, columns=["method", "check", "passed", "advice"])
 
 
@@ -69,15 +68,19 @@ def check_tables(frame: pd.DataFrame) -> list[Table]:
 
 def _advice(test: Callable[[], object]) -> str | None:
     try:
-        test()
+        with no_exit():
+            test()
     except Exception as error:
         return explain(error)
     return None
 
 
 class _Examination:
-    def __init__(self, method: Method, suite: Suite, device: torch.device) -> None:
-        self.method, self.suite, self.device = method, suite, device
+    def __init__(
+        self, method: Method, suite: Suite, train_suite: Suite, device: torch.device
+    ) -> None:
+        self.method, self.device = method, device
+        self.suite, self.train_suite = suite, train_suite
         self.weights: dict[str, Weights] = {}
 
     def checks(self) -> dict[str, Callable[[], None]]:
@@ -90,7 +93,7 @@ class _Examination:
 
     def learns(self) -> None:
         for name, recipe in self.method.recipes().items():
-            teacher = self.suite.teacher(recipe.learns_from)
+            teacher = self.train_suite.teacher(recipe.learns_from)
             briefly_trained = self._train(recipe, teacher)
             shipped = find_shipped(recipe, teacher.name, seed=0)
             self.weights[name] = Weights.read(shipped) if shipped else briefly_trained
@@ -109,7 +112,7 @@ class _Examination:
         if isinstance(recipe, Network):
             trainer.network.register_forward_hook(_refuse_probabilities)
         before = loss()
-        for _ in range(min(STEPS, recipe.training_steps)):
+        while trainer.step < STEPS and not trainer.finished:
             trainer.advance()
         after = loss()
         if not (math.isfinite(after) and after < before - 0.01 * abs(before)):
@@ -120,7 +123,7 @@ class _Examination:
         return trainer.weights()
 
     def answers(self) -> None:
-        equip(self.method, self.weights, self.suite, 0, self.device)
+        equip(self.method, self.weights, self.train_suite, 0, self.device)
         self.first = self._ask(0, IMAGES)
 
     def repeats(self) -> None:
@@ -154,7 +157,7 @@ class _Examination:
         if backwards:
             examples, seeds = _reverse(examples), seeds.flip(0)
         output = self.method.answer(evaluation.show(self.method, examples, seeds))
-        return pd.DataFrame(evaluation.columns(output, examples, self.suite.task))
+        return pd.DataFrame(evaluation.columns(output, examples, self.suite))
 
     def _compare(self, other: pd.DataFrame, advice: str) -> None:
         first, other = self.first, other.reset_index(drop=True)

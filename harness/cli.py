@@ -3,8 +3,9 @@
 import atexit
 import gc
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -27,7 +28,11 @@ from .cli_options import (
     emit,
     parse,
 )
+from .isolation import results_only
 from .progress import say
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 app = typer.Typer(
     help="Benchmark visual question answering on Sort-of-CLEVR. Start with: harness run --all",
@@ -84,11 +89,8 @@ def run(
     format: FormatOption = Format.markdown,
 ) -> None:
     """Evaluate methods, training any that need it, and print the table."""
-    from ..reports.tables import result_tables
-
-    failed = None
-    try:
-        table = api.run(
+    table, failed = _finished(
+        lambda: api.run(
             *methods or [],
             all=all,
             suite=suite or "standard",
@@ -107,13 +109,30 @@ def run(
             batch_size=batch_size,
             out=out,
         )
+    )
+    _conclude(table, failed, format, out if report else None)
+
+
+def _finished(
+    work: "Callable[[], pd.DataFrame]",
+) -> "tuple[pd.DataFrame, api.MethodsFailed | None]":
+    try:
+        return work(), None
     except api.MethodsFailed as error:
-        table, failed = error.results, error
+        return error.results, error
+
+
+def _conclude(
+    table: "pd.DataFrame", failed: "api.MethodsFailed | None", format: Format, out: Path | None
+) -> None:
+    """Print the rows and the failures, then bring the report in `out` up to date."""
+    from ..reports.tables import result_tables
+
     emit(table, result_tables, format)
     if failed:
         say(str(failed))
-    if report and len(table):
-        against = next(iter(table["baseline"].dropna()), None) if baseline else None
+    if out is not None and len(table) and (failed is None or failed.stored):
+        against = next(iter(table["baseline"].dropna()), None) if "baseline" in table else None
         say(f"Report: {api.report(out, baseline=against)}")
     raise typer.Exit(1 if failed else 0)
 
@@ -183,6 +202,7 @@ def score(
     suite: SuiteOption = "standard",
     name: Annotated[str | None, Option(help="Its name in tables. Default: the file's.")] = None,
     seed: Annotated[int, Option(help="Files with one name and different seeds make one row.")] = 0,
+    column: Annotated[str | None, Option(help="The one that holds the predictions.")] = None,
     limit: Limit = None,
     allow_missing: Annotated[bool, Option("--allow-missing", help="Count them as wrong.")] = False,
     data_seed: DataSeed = None,
@@ -191,21 +211,20 @@ def score(
     format: FormatOption = Format.markdown,
 ) -> None:
     """Score predictions that were made elsewhere, and store them like any result."""
-    from ..reports.tables import result_tables
-
-    table = api.score(
-        predictions,
-        suite=suite,
-        name=name,
-        seed=seed,
-        limit=limit,
-        allow_missing=allow_missing,
-        data_seed=data_seed,
-        out=out,
+    table, failed = _finished(
+        lambda: api.score(
+            predictions,
+            suite=suite,
+            name=name,
+            seed=seed,
+            column=column,
+            limit=limit,
+            allow_missing=allow_missing,
+            data_seed=data_seed,
+            out=out,
+        )
     )
-    emit(table, result_tables, format)
-    if report:
-        say(f"Report: {api.report(out)}")
+    _conclude(table, failed, format, out if report else None)
 
 
 @app.command()
@@ -219,7 +238,7 @@ def export(
         int | None,
         Option(metavar="IMAGES", help="Add a train split. A pickle gets 9,800 unless told."),
     ] = None,
-    answers: bool = True,
+    answers: Annotated[bool, Option(help="Those of the test split.")] = True,
     latents: Annotated[bool, Option(help="Add each scene's objects and each program.")] = False,
     data_seed: DataSeed = None,
     out: Out = Path("runs"),
@@ -266,4 +285,9 @@ def start() -> None:
     """The program's entry point. Collecting garbage among torch's modules costs half a second."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    main()
+    try:
+        with results_only():
+            main()
+    except OSError as error:  # such as a full disk under standard output
+        say(f"Error: {error}")
+        sys.exit(1)

@@ -135,6 +135,10 @@ class Method(Parameterised, root=True):
     def check(self) -> None:
         """Before any long work: raise `InputError` for a bad setting, `Unsupported` for a task."""
 
+    def ignored_parameters(self) -> Mapping[str, str]:
+        """Parameters that have no effect as things are set, and when. Setting one is refused."""
+        return {}
+
     def recipes(self) -> Mapping[str, Recipe]:
         """The networks to load or train. Each arrives in `self.trained` under the same name."""
         return {}

@@ -6,7 +6,7 @@ import sys
 import time
 import uuid
 from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -16,6 +16,7 @@ from typing import Any, Generic, TypeVar
 
 from ..datasets.errors import InputError, unknown
 from .failures import explain
+from .isolation import no_exit
 from .sources import is_library, source_digest, source_files
 
 T = TypeVar("T")
@@ -34,9 +35,11 @@ class Plugin(Generic[T]):
     @contextmanager
     def active(self) -> Iterator[None]:
         """A file's own modules are importable only in here, so two files can each have a `util`."""
-        if not self.folders:
+        with no_exit(), self._importable() if self.folders else nullcontext():
             yield
-            return
+
+    @contextmanager
+    def _importable(self) -> Iterator[None]:
         path, before, no_bytecode = sys.path[:], dict(sys.modules), sys.dont_write_bytecode
         sys.path[:0] = self.folders
         sys.modules.update(self.modules)
@@ -151,8 +154,9 @@ def _load_unchanged(target: str, source: str) -> Plugin:
 @contextmanager
 def _loading(what: str) -> Iterator[None]:
     try:
-        yield
-    except (Exception, SystemExit) as error:
+        with no_exit():
+            yield
+    except Exception as error:
         raise InputError(f"Cannot load {what}: {explain(error)}") from error
 
 

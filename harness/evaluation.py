@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,9 @@ import torch
 from torch import Tensor
 
 from ..datasets import streams
-from ..datasets.answers import read_answer
 from ..datasets.errors import InputError
 from ..datasets.examples import Examples
 from ..datasets.suites import Suite
-from ..datasets.task import Task
 from ..reports.results import pack
 from .contract import Answers, Batch, Method, Oracle, OracleBatch, Prediction
 from .progress import progress
@@ -34,7 +33,7 @@ def evaluate(
         for examples, batch in batches(method, suite, images, seed, batch_size):
             with stopwatch:
                 output = method.answer(batch)
-            table = columns(output, examples, suite.task)
+            table = columns(output, examples, suite)
             parts.append(pd.DataFrame(table | _details(output, examples, DETAILED_IMAGES - done)))
             update(done := done + len(examples.images), "")
 
@@ -45,7 +44,7 @@ def grade(suite: Suite, images: int, said: pd.DataFrame) -> pd.DataFrame:
     """What was said about each question, beside the truth. For a tie, `truth` is empty."""
     questions, words = (
         suite.questions.about(slice(0, images)),
-        np.array([*suite.task.answers, None], object),
+        np.array([*suite.answers, None], object),
     )
     truth = {
         "question_id": list(questions.ids) or np.arange(len(questions)),
@@ -63,9 +62,8 @@ def grade(suite: Suite, images: int, said: pd.DataFrame) -> pd.DataFrame:
         truth["depth"] = [question.depth for question in questions.asked]
     if suite.scenes is not None and suite.scenes.colors is None and "closest" in truth["family"]:
         colors = suite.task.world.colors
-        named = [
-            colors.index(q.colors[0]) if q.family == "closest" else -1 for q in questions.asked
-        ]
+        pairs = zip(truth["family"], truth["color"], strict=True)
+        named = [colors.index(c) if c and family == "closest" else -1 for family, c in pairs]
         margins = suite.scenes[:images].margins().numpy()[truth["image"], named]
         truth["margin"] = np.where(np.array(named) < 0, np.nan, margins)
     if suite.stored_answers is not None:
@@ -107,22 +105,25 @@ def show(method: Method, examples: Examples, seeds: Tensor) -> Batch:
     return OracleBatch(*seen, scenes, programs)
 
 
-def answer_columns(prediction: Prediction, count: int, answers: Sequence[str]) -> Columns:
+def answer_columns(prediction: Prediction, questions: Sequence[str], suite: Suite) -> Columns:
     given = prediction.answers
     if isinstance(given, np.ndarray) and given.dtype.kind in "UO":
         given = given.tolist()
     if isinstance(given, Tensor | np.ndarray):
-        table = _from_probabilities(torch.as_tensor(given), prediction.columns or answers, count)
+        names = list(prediction.columns or suite.task.answers)
+        read = [suite.reader.label(name) or name for name in names]
+        names = read if len(set(read)) == len(read) else names
+        table = _from_probabilities(torch.as_tensor(given), names, len(questions))
     else:
-        table = _from_text(given, answers, count)
+        table = _from_text(given, questions, suite)
     table["answer"][list(prediction.declined)] = None
     return table
 
 
-def columns(output: Answers | Prediction, examples: Examples, task: Task) -> Columns:
+def columns(output: Answers | Prediction, examples: Examples, suite: Suite) -> Columns:
     """Whatever `answer` returned, checked and laid out by question."""
-    prediction = Prediction.of(output)
-    table = answer_columns(prediction, len(examples.questions), task.answers)
+    prediction, task = Prediction.of(output), suite.task
+    table = answer_columns(prediction, examples.questions.texts, suite)
     image_of, images = examples.questions.image_of.cpu(), len(examples.images)
     if prediction.posterior is not None:
         found = prediction.posterior.most_probable()
@@ -194,7 +195,8 @@ def _from_probabilities(given: Tensor, answers: Sequence[str], count: int) -> Co
     return table | {f"p_{a}": values[:, n].astype(np.float32) for n, a in enumerate(answers)}
 
 
-def _from_text(given: object, answers: Sequence[str], count: int) -> Columns:
+def _from_text(given: object, questions: Sequence[str], suite: Suite) -> Columns:
+    count = len(questions)
     if not (
         isinstance(given, list | tuple)
         and len(given) == count
@@ -204,6 +206,6 @@ def _from_text(given: object, answers: Sequence[str], count: int) -> Columns:
             f"answer returned {given!r:.60}. Return a list with a string for each of the {count} "
             "questions, or a [questions, answers] array of probabilities."
         )
-    meanings = {text: read_answer(text, answers) for text in set(given)}
-    read = [meanings[text] for text in given]
-    return {"answer": np.array(read, object), "text": np.array(given, object)}
+    texts = [text and text.encode(errors="replace").decode() for text in given]  # half an emoji
+    read = [*map(cache(suite.reader), texts, questions)]
+    return {"answer": np.array(read, object), "text": np.array(texts, object)}

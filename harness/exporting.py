@@ -10,20 +10,23 @@ from typing import Literal
 
 import torch
 
-from ..datasets import community, folders
+from ..datasets import community, folders, origins
 from ..datasets.errors import InputError, unknown
 from ..datasets.examples import Examples
 from ..datasets.imported import KNOWN_TASKS, Imported
 from ..datasets.programs import UNDEFINED
 from ..datasets.suites import MAX_IMAGES, Standard, Suite
-from .files import replacing, require_writable
+from .files import require_writable, writing
+from .isolation import isolated
 from .parameters import require_range
 from .store import Store
-from .suites import SuiteLike, open_suite
+from .suites import SuiteLike, open_suite, origin_text
 
-COMMUNITY_SCENES, _CPU = 9800, torch.device("cpu")
+COMMUNITY_SCENES, PICKLE = 9800, "sort-of-clevr.pickle"
+_CPU = torch.device("cpu")
 
 
+@isolated()
 def export(
     suite: SuiteLike,
     folder: str | Path,
@@ -35,12 +38,16 @@ def export(
     data_seed: int | None = None,
     out: str | Path = "runs",
 ) -> Path:
-    """Write a suite, with its first `train` training scenes. Returns the folder or the pickle."""
+    """Write a suite, with its first `train` training scenes. Returns the folder or the pickle.
+
+    `answers=False` withholds those of the test split.
+    """
     require_range(train=(train, MAX_IMAGES))
     if format not in ("folder", "pickle"):
         raise unknown("format", format, ["folder", "pickle"])
     opened, target = open_suite(suite, Store.at(out), data_seed), Path(folder).expanduser()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+    unfinished = set(target.glob(".*.partial"))  # what a killed export left
+    if target.exists() and (not target.is_dir() or set(target.iterdir()) - unfinished):
         raise InputError(f"{target} already holds files. Export into a new or empty folder.")
     if format == "pickle" and opened.task not in KNOWN_TASKS:
         raise InputError(
@@ -51,47 +58,50 @@ def export(
         raise InputError(f"The scenes or programs of {suite} are not known, so it has no latents.")
     if format == "pickle" and (latents or not answers):
         raise InputError("A community pickle always has answers and never latents.")
+    splits = _splits(opened, train, COMMUNITY_SCENES if format == "pickle" else 0)
     require_writable(target)
+    for leftover in unfinished:
+        shutil.rmtree(leftover, ignore_errors=True)
 
-    splits = _splits(opened, train or (COMMUNITY_SCENES if format == "pickle" else 0))
-    if format == "pickle":
-        with (
-            replacing(path := target / "sort-of-clevr.pickle") as partial,
-            partial.open("wb") as file,
-        ):
-            community.write(
-                file, opened.task, [map(_without_ties, batches) for batches in splits.values()]
-            )
-        return path
-    staging = (
-        target / f".{uuid.uuid4().hex}.partial"
-    )  # half a split must never pass for a whole one
+    staging = target / f".{uuid.uuid4().hex}.partial"  # half a split must never pass for a whole
     try:
-        for name, batches in splits.items():
-            folders.write(staging / name, opened.task, batches, answers, latents)
-        for name in splits:
-            (staging / name).rename(target / name)
+        with writing(target):
+            staging.mkdir()
+            if format == "pickle":
+                with (staging / PICKLE).open("wb") as file:
+                    community.write(file, opened.task, [map(_untied, b) for b in splits.values()])
+            for name, batches in splits.items() if format == "folder" else ():
+                # Hugging Face's loader needs the same columns in every split.
+                withheld = "empty" if len(splits) > 1 else "absent"
+                shown = "given" if answers or name != "test" else withheld
+                folders.write(staging / name, opened, batches, shown, latents)
+            if origin := origin_text(opened):
+                origins.write_note(staging / "test" if format == "folder" else staging, origin)
+            for written in sorted(staging.iterdir(), reverse=True):  # the test split last
+                written.rename(target / written.name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    return target
+    return target / PICKLE if format == "pickle" else target
 
 
-def _splits(suite: Suite, train: int) -> dict[str, Iterator[Examples]]:
-    """A file's own splits are all kept; a built-in suite's train split is drawn."""
-    if isinstance(suite, Imported):
-        return {
-            name: replace(suite, split=name).batches(256, _CPU)
-            for name in ("train", "validation", "test")
-            if name in suite.splits
-        }
-    assert isinstance(suite, Standard)
-    stream = suite.training(0, _CPU, None).batches(1, suite.mix)
-    return ({"train": itertools.islice(stream, train)} if train else {}) | {
-        "test": suite.batches(256, _CPU)
-    }
+def _splits(suite: Suite, train: int | None, usual: int) -> dict[str, Iterator[Examples]]:
+    """A file's own splits are all kept. Where it has no train split, one is drawn."""
+    splits: dict[str, Iterator[Examples]] = {}
+    own = suite.contents.splits if isinstance(suite, Imported) else {}
+    if "train" not in own and (images := train or usual):
+        teacher = suite.teacher("answers")
+        assert isinstance(teacher, Standard)
+        stream = teacher.training(0, _CPU, None).batches(1, teacher.mix)
+        splits["train"] = itertools.islice(stream, images)
+    if not isinstance(suite, Imported):
+        return splits | {"test": suite.batches(256, _CPU)}
+    for name in (name for name in ("train", "validation", "test") if name in own):
+        most = train if name == "train" else None
+        splits[name] = replace(suite, split=name, most=most).batches(256, _CPU)
+    return splits
 
 
-def _without_ties(examples: Examples) -> Examples:
+def _untied(examples: Examples) -> Examples:
     return replace(
         examples, questions=examples.questions.where(examples.questions.answers != UNDEFINED)
     )

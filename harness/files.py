@@ -14,18 +14,32 @@ from ..datasets.errors import InputError
 from .progress import say
 
 
+class WriteError(InputError):
+    """A full disk, or a folder that cannot be written to."""
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise WriteError(f"Cannot write to {folder}: {reason}.") from None
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a name to write to, which takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-        with partial.open("r+b") as written:
-            os.fsync(written.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            with partial.open("r+b") as written:
+                os.fsync(written.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -33,23 +47,22 @@ def locked(path: Path, waiting: str) -> Iterator[None]:
     """One process at a time. The system releases the lock of one that is killed."""
     from filelock import FileLock, Timeout
 
-    path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_name(f".{path.name}.lock"))
-    try:
-        held = lock.acquire(blocking=False)
-    except Timeout:
-        say(waiting)
-        held = lock.acquire()
+    with writing(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            say(waiting)
+            held = lock.acquire()
     with held:
         yield
 
 
 def require_writable(folder: Path) -> None:
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
 
 
 def digest(value: Any) -> str:

@@ -1,7 +1,7 @@
 """The two kinds of job. Each can be sent to another process, and leaves one file in the store."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,14 @@ from ..datasets.suites import Suite
 from ..datasets.task import Task
 from ..reports.results import Result
 from . import machine, parameters
-from .contract import Fitted, Method, Oracle
-from .equipping import equip, verify
+from .contract import Method, Oracle
+from .equipping import equip, learns_from, verify
 from .evaluation import evaluate
-from .files import digest, file_digest, locked, require_writable
+from .failures import Failure
+from .files import WriteError, digest, locked, require_writable
+from .named_files import contents
 from .progress import say
-from .sources import framework_digest
+from .sources import framework_digest, training_digest
 from .store import Store, now, write_result
 from .suites import describe_test, suite_text
 from .trainer import Trainer
@@ -73,14 +75,10 @@ def plan_training(
     for name, recipe in method.recipes().items():
         teacher = suite.teacher(recipe.learns_from)
         shipped = None if retrain else find_shipped(recipe, teacher.name, seed)
-        identity = [
-            _contents(recipe),
-            teacher.name,
-            seed,
-            device,
-            trial.plugin.source(type(recipe)),
-        ]
-        path = shipped or store.weights_path(type(recipe).__name__, digest(identity))
+        if (path := shipped) is None:
+            code = trial.plugin.source(type(recipe)), training_digest(type(recipe), type(teacher))
+            identity = digest([contents(recipe), teacher.name, seed, device, code])
+            path = store.weights_path(type(recipe).__name__, identity)
         planned[name] = Training(
             trial, name, method.task, teacher, seed, path, bool(shipped), retrain
         )
@@ -89,15 +87,15 @@ def plan_training(
     return planned
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evaluation:
     trial: Trial
     suite: Suite
     train_suite: Suite
     images: int
-    seed: int
+    seed: int = 0
     device: str
-    trainings: Mapping[str, Training]
+    trainings: Mapping[str, Training] = field(default_factory=dict)
     store: Store
     batch_size: int | None
 
@@ -109,17 +107,17 @@ class Evaluation:
     def setup(self) -> dict[str, Any]:
         """What the seeds of one table row have in common."""
         with self.trial.method(self.suite.task) as method:
-            contents = _contents(method)
-        teachers = [training.suite for training in self.trainings.values()]
-        teachers += [self.train_suite.teacher("answers")] if isinstance(method, Fitted) else []
+            settings, lessons = contents(method), learns_from(method)
+        teachers = [self.train_suite.teacher(lesson) for lesson in lessons]
         return describe_test(self.suite, self.images) | {
             "method": self.trial.plugin.name,
-            "contents": contents,
+            "contents": settings,
             "source": digest([self.trial.plugin.source(), framework_digest()]),
             "device": self.device,
             "train_suites": sorted({teacher.name for teacher in teachers}),
             "train_size": max((teacher.training_size or 0 for teacher in teachers), default=0)
             or None,
+            "train_overlap": self.train_suite.training_overlap if "answers" in lessons else None,
         }
 
     @cached_property
@@ -135,7 +133,7 @@ class Evaluation:
         identity = digest([self.setup, self.seed, weights])
         return self.store.result_path(self.trial.plugin.name, identity)
 
-    def __call__(self, device: torch.device, threads: int | None, share: int) -> None:
+    def __call__(self, device: torch.device, threads: int | None, share: int) -> Failure | None:
         device = self.trial.device(device)
         with (
             self.trial.method(self.suite.task) as method,
@@ -146,7 +144,12 @@ class Evaluation:
             predictions, seconds = evaluate(
                 method, self.suite, self.images, self.seed, self.title, self.batch_size
             )
-            write_result(self.path, Result(self._record(method, fitted, seconds), predictions))
+            result = Result(self._record(method, fitted, seconds), predictions)
+        try:
+            write_result(self.path, result)
+        except WriteError as error:
+            return Failure(str(error), None, result)
+        return None
 
     def _record(self, method: Method, fitted: dict[str, Any], seconds: float) -> dict[str, Any]:
         paper = vars(type(method)).get("paper")
@@ -155,6 +158,7 @@ class Evaluation:
             "target": self.trial.plugin.target,
             "params": parameters.as_json(parameters.values(method)),
             "seed": self.seed,
+            "missing": 0,
             "oracle": list(method.shown) if isinstance(method, Oracle) else [],
             "ceiling": method.ceiling,
             "paper": paper and paper._asdict(),
@@ -175,7 +179,7 @@ def obtain_weights(
     """A trial's weights for seed 0: shipped, stored, or else trained now or left `untrained`."""
     weights = {}
     with trial.method(suite.task) as method:
-        verify(method, suite)
+        verify(trial, method, suite, suite)
         planned = plan_training(trial, method, suite, 0, device.type, store, retrain=False)
         for name, training in planned.items():
             if training.needed and untrained:
@@ -188,13 +192,3 @@ def obtain_weights(
                 training(device, None, 1)
             weights[name] = Weights.read(training.path)
     return weights
-
-
-def _contents(instance: object) -> dict[str, Any]:
-    """Parameters, with each file that one names replaced by a digest of what it holds."""
-    found = parameters.values(instance)
-    for name, value in found.items():
-        if isinstance(value, Path) and value.exists():
-            files = sorted(value.rglob("*")) if value.is_dir() else [value]
-            found[name] = digest([file_digest(file) for file in files if file.is_file()])
-    return parameters.as_json(found)

@@ -61,11 +61,9 @@ def optimizers(network: nn.Module, recipe: Recipe) -> list[Optimizer]:
     return chosen
 
 
-def learning_rate(recipe: Recipe, step: int) -> float:
+def learning_rate(recipe: Recipe, step: int, seen: int) -> float:
     """Constant for Adam, as published; for Muon, a warm-up and a linear fall in the second half."""
     if recipe.optimizer == "adam":
         return recipe.learning_rate
     warm_up = min(WARM_UP_STEPS, recipe.training_steps / 4)
-    return recipe.learning_rate * min(
-        (step + 1) / warm_up, 1, 2 * (1 - step / recipe.training_steps)
-    )
+    return recipe.learning_rate * min((step + 1) / warm_up, 1, 2 * (1 - seen / recipe.examples))

@@ -45,4 +45,5 @@ class Recipe(Parameterised):
 
     @property
     def training_steps(self) -> int:
+        """If every batch is full. Where images have fewer questions, it takes more."""
         return max(1, self.examples // (self.batch_images * max(1, self.mix().questions)))

@@ -1,6 +1,5 @@
 """Reading output folders back: as a data frame, or as the HTML report."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +13,9 @@ from ..datasets.suites import Suite
 from ..reports import results as stored
 from ..reports.results import Row
 from ..reports.summary import summarise
-from .files import digest, locked, replacing, require_writable
+from .files import digest, locked, require_writable
+from .isolation import isolated
+from .manifest import Manifest
 from .progress import say
 from .store import Store, read_results
 from .suites import reopen_suite
@@ -38,6 +39,7 @@ def predictions(*folders: str | Path) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
+@isolated()
 def report(
     *folders: str | Path, baseline: str | None = None, out: str | Path | None = None
 ) -> Path:
@@ -45,31 +47,17 @@ def report(
     paths = _paths(folders)
     target = Path(out or Path(folders[0] if folders else "runs") / "report").expanduser()
     require_writable(target)
-    page, manifest = target / "index.html", target / ".manifest.json"
+    page = target / "index.html"
     own = [file for file in Path(stored.__file__).parent.iterdir() if file.is_file()]
     state = digest(
         [baseline, sorted((str(p.resolve()), p.stat().st_mtime_ns) for p in paths + own)]
     )
     with locked(page, "Waiting for another process that is writing the report."):
-        last_state, last_files = (
-            json.loads(manifest.read_bytes()) if manifest.exists() else (None, [])
-        )
-        if state == last_state and all((target / name).exists() for name in last_files):
-            return page
-        from ..reports.page import compose
+        if not (manifest := Manifest(target)).is_current(state):
+            from ..reports.page import compose
 
-        rows = _rows(paths)
-        files = compose(
-            rows, _Pictures(Store.at(folders[0] if folders else "runs")), _label(rows, baseline)
-        )
-        for name, content in {
-            **files,
-            manifest.name: json.dumps([state, list(files)]).encode(),
-        }.items():
-            with replacing(target / name) as partial:
-                partial.write_bytes(content)
-        for name in set(last_files) - files.keys():  # an old figure must not pass for a current one
-            (target / Path(name).name).unlink(missing_ok=True)
+            rows, pictures = _rows(paths), _Pictures(Store.at(folders[0] if folders else "runs"))
+            manifest.write(state, compose(rows, pictures, _label(rows, baseline)))
     return page
 
 

@@ -6,6 +6,7 @@ import importlib.util
 import site
 import sys
 import sysconfig
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -28,23 +29,45 @@ def framework_digest() -> str:
     return digest(sorted(file_digest(f) for part in _FRAMEWORK for f in (root / part).glob("*.py")))
 
 
+def training_digest(*classes: type) -> str:
+    """Of the framework's part in training: the trainer, a recipe's bases, and the data's source."""
+    bases = [base.__module__ for cls in classes for base in cls.__mro__]
+    return _framework_part(frozenset([f"{__package__}.trainer", *filter(_is_framework, bases)]))
+
+
+@cache
+def _framework_part(modules: frozenset[str]) -> str:
+    # A package's own file only lists names, and would bring in every command.
+    files = _imported_files(modules, lambda name: _is_framework(name) and name.count(".") > 1)
+    return digest(sorted(map(file_digest, files)))
+
+
 def source_files(cls: type) -> set[Path]:
     """The files of a class and its bases, and all that they import, even inside functions.
 
     The search stops at the framework and at installed libraries other than the class's own.
     """
-    waiting = [base.__module__ for base in cls.__mro__]
     own = {_ROOT, cls.__module__.partition(".")[0]}
-    seen, files = set(), set()
+
+    def wanted(name: str) -> bool:
+        top = name.partition(".")[0]
+        return not _is_framework(name) and (top in own or not _is_installed(top))
+
+    return _imported_files([base.__module__ for base in cls.__mro__], wanted)
+
+
+def _is_framework(module: str) -> bool:
+    top, _, rest = module.partition(".")
+    return top == _ROOT and rest.partition(".")[0] in ("", *_FRAMEWORK)
+
+
+def _imported_files(modules: Iterable[str], wanted: Callable[[str], bool]) -> set[Path]:
+    waiting, seen, files = list(modules), set(), set()
     while waiting:
-        name = waiting.pop()
-        top, _, rest = name.partition(".")
-        if name in seen or (top == _ROOT and rest.partition(".")[0] in ("", *_FRAMEWORK)):
+        if (name := waiting.pop()) in seen:
             continue
         seen.add(name)
-        if top not in own and _is_installed(top):
-            continue
-        if (path := _locate(name)) is None:
+        if not wanted(name) or (path := _locate(name)) is None:
             continue
         files.add(path)
         package = name if path.stem == "__init__" else name.rpartition(".")[0]

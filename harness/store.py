@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -35,9 +36,10 @@ class Store:
     def log_path(self, title: str) -> Path:
         return self.folder / "logs" / f"{file_name(title)}.txt"
 
-    def result_paths(self) -> list[Path]:
+    def result_paths(self, method: str | None = None) -> list[Path]:
         """Every result below the folder, so that others' folders can simply be copied into it."""
-        return sorted(self.folder.rglob("results/[!.]*.parquet"))
+        start = "[!.]" if method is None else f"{file_name(method)}."
+        return sorted(self.folder.rglob(f"results/{start}*.parquet"))
 
 
 def file_name(text: str) -> str:
@@ -76,7 +78,7 @@ def read_result(path: Path) -> Result | None:
         if header["format"] > FORMAT:
             raise InputError(f"{path} was written by a newer release. Upgrade to open it.")
         if header["checksum"] == _checksum(header["record"], frame):
-            return Result(header["record"], frame)
+            return Result(_upgraded(header["record"]), frame)
     except FileNotFoundError:
         return None
     except InputError:
@@ -85,6 +87,13 @@ def read_result(path: Path) -> Result | None:
         pass
     say(f"The result {path} is damaged and will not be used.")
     return None
+
+
+def _upgraded(record: dict[str, Any]) -> dict[str, Any]:
+    """A scored file's gaps were once part of its setup, which kept its seeds from making a row."""
+    if record["target"].startswith("predictions:") and "missing" in record["contents"]:
+        record |= {"missing": record["contents"].pop("missing"), "label": record["method"]}
+    return {"suite_tags": None, "missing": 0, "train_size": None, "train_overlap": None} | record
 
 
 def read_results(paths: Iterable[Path]) -> list[Result]:

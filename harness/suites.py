@@ -13,7 +13,7 @@ from ..datasets.imported import Imported
 from ..datasets.simulated import Simulated
 from ..datasets.suites import Standard, Suite
 from ..datasets.worlds import World
-from . import parameters
+from . import named_files, parameters
 from .discovery import find, registered
 from .failures import explained
 from .files import digest, require_writable
@@ -34,11 +34,10 @@ def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> S
     if isinstance(text, type):
         return _simulate(text, seed)
     name, settings = _parse(str(text))
-    if name.lower() in SUITES:
-        cls = SUITES[name.lower()]
-        return _built_in(parameters.create(cls, settings | seed, f"suite {cls.title}"))
-    if name.lower() in registered("world") or _FILE.search(name):
-        return _simulate(name, settings | seed)
+    if settings.keys() & seed.keys():
+        raise InputError(f"{text} has a seed of its own, which --data-seed would replace.")
+    if _is_built_in(name) or _FILE.search(name):
+        return _draw(name, settings | seed)
     path = Path(name).expanduser().resolve()
     if not path.exists():
         raise (
@@ -50,16 +49,49 @@ def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> S
         raise InputError(f"--data-seed redraws a built-in suite; it cannot redraw {name}.")
     for key in settings.keys() - set(_READING):
         raise unknown(f"setting of {name}", key, _READING)
-    settings = parameters.convert(Imported, settings, name)
-    from ..datasets import community, folders, shapes_files
+    return _import(path, parameters.convert(Imported, settings, name), store)
+
+
+def _is_built_in(name: str) -> bool:
+    return name.lower() in SUITES or name.lower() in registered("world")
+
+
+def _draw(name: str, settings: dict[str, Any]) -> Standard:
+    if (cls := SUITES.get(name.lower())) is None:
+        return _simulate(name, settings)
+    return _built_in(parameters.create(cls, settings, f"suite {cls.title}"))
+
+
+def _import(path: Path, settings: dict[str, Any], store: Store) -> Imported:
+    from ..datasets import community, folders, origins, shapes_files
 
     if not path.is_dir():
-        task, splits = community.expand(_compact(path, store), path)
+        contents = community.expand(_compact(path, store), path)
     else:
-        task, splits = (shapes_files if shapes_files.holds_shapes(path) else folders).read(path)
-    if task.known_world is None:
-        say(f"Not every image in {name} is a known scene, so its labels are taken as stored.")
-    return Imported(path=str(path), task=task, splits=splits, **settings)
+        contents = (shapes_files if shapes_files.holds_shapes(path) else folders).read(path)
+    remarks, origin = list(contents.remarks), None
+    if noted := origins.read_note(path):
+        name, own = _parse(noted)
+        origin = _draw(name, own) if _is_built_in(name) else None  # a note never gets a file run
+        if restored := origin and origins.restore(contents, origin, worded=path.is_dir()):
+            contents = restored
+        else:
+            remarks.append(f"{path} is read as your own data, since it is not {noted} as exported.")
+            origin = None
+    if contents.task.known_world is None:
+        remarks.append(
+            f"Not every image in {path} is a known scene, so its labels are taken as stored."
+        )
+    elif contents.task.known_grammar is None:
+        remarks.append(
+            f"Not every question in {path} is a known one, so its labels are taken as stored."
+        )
+    if "split" not in settings and "validation" in contents.splits and not contents.labels("test"):
+        remarks.append(f"{path} has no test answers, so its validation split is used.")
+        settings["split"] = "validation"
+    for remark in remarks:
+        say(remark)
+    return Imported(path=str(path), contents=contents, origin=origin, **settings)
 
 
 def _simulate(target: str | type[World], settings: dict[str, Any]) -> Simulated:
@@ -69,7 +101,9 @@ def _simulate(target: str | type[World], settings: dict[str, Any]) -> Simulated:
     with plugin.active(), explained(plugin.name):
         world = parameters.create(plugin.cls, settings, plugin.name)
         verify_world(world)
-    source = "" if plugin.cls.__module__.startswith("sortofclevr.") else plugin.source()
+    built_in = plugin.cls.__module__.startswith("sortofclevr.")
+    with plugin.active():
+        source = "" if built_in else digest([plugin.source(), named_files.contents(world)])
     own = parameters.convert(Simulated, own, plugin.name)
     suite = Simulated(world=world, target=plugin.target, source=source, **own)
     _OPENED[suite_text(suite)] = suite
@@ -97,10 +131,11 @@ def describe_test(suite: Suite, images: int) -> dict[str, Any]:
     return {
         "suite": suite_text(suite),
         "suite_name": suite.name,
-        "severity": getattr(suite, "severity", None),
+        "severity": suite.severity,
         "paired": suite.paired,
         "colors": list(suite.task.world.colors) if suite.task.known_world else [],
         "suite_digest": suite.digest,
+        "suite_tags": suite.tags_digest,
         "images": images,
         "comparable": suite.comparable and images == suite.images,
     }
@@ -124,6 +159,12 @@ def suite_text(suite: Suite) -> str:
         name = cast(Standard, suite).title
     settings = ",".join(f"{key}={value}" for key, value in changed.items())
     return f"{name}:{settings}" if settings else name
+
+
+def origin_text(suite: Suite) -> str | None:
+    """What an export of the suite notes that it came from."""
+    origin = suite.origin if isinstance(suite, Imported) else suite
+    return origin and suite_text(origin)
 
 
 def _parse(text: str) -> tuple[str, dict[str, object]]:

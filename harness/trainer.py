@@ -1,6 +1,7 @@
 """The one training loop, for every network and proposal."""
 
 import dataclasses
+import io
 import math
 import pickle
 import time
@@ -47,20 +48,24 @@ class Trainer:
             recipe.loss(self.trained, next(self._batches()))
         self.optimizers = optimizers(self.network, recipe)
 
+    @property
+    def finished(self) -> bool:
+        return self.seen >= self.recipe.examples
+
     def advance(self) -> torch.Tensor:
         """One optimisation step. Returns its loss."""
         with self.stopwatch:
             if not self.network.training:
                 self.network.train()
-            examples = next(self.batches)
+            examples = self._within_budget(next(self.batches))
             loss = self.recipe.loss(self.trained, examples)
             loss.backward()
             for optimizer in self.optimizers:
-                optimizer.param_groups[0]["lr"] = learning_rate(self.recipe, self.step)
+                optimizer.param_groups[0]["lr"] = learning_rate(self.recipe, self.step, self.seen)
                 optimizer.step()
                 optimizer.zero_grad()
         self.step += 1
-        self.seen += len(examples.questions) or len(examples.images)
+        self.seen += len(examples)
         return loss.detach()
 
     @torch.no_grad()
@@ -73,7 +78,9 @@ class Trainer:
         with machine.seeded(self.device, self.seed):
             for examples in self.validation.batches(32, self.device):
                 scores = self.recipe.scores(self.trained, examples)
-                scores = scores or {"loss": self.recipe.loss(self.trained, examples)}
+                scores = scores or {
+                    "loss": self.recipe.loss(self.trained, self._learnable(examples))
+                }
                 for name, value in scores.items():
                     values[name].append(value.flatten().float())
         means = {name: torch.cat(parts).mean().item() for name, parts in values.items()}
@@ -83,18 +90,19 @@ class Trainer:
         """Train to the end, carrying on from `checkpoint` if it exists and keeping it current."""
         if checkpoint is not None and checkpoint.exists():
             self._resume(checkpoint)
-        steps, saved, remark = self.recipe.training_steps, time.monotonic(), ""
+        total, saved, remark = self.recipe.examples, time.monotonic(), ""
         # Denser at the start, where most happens, and never so dense as to rival the training.
-        points = min(CURVE_POINTS, 1 + steps // 100)
-        marks = {math.ceil(steps * ((n + 1) / points) ** 2) for n in range(points)}
-        with progress(f"Training {title}", steps, self.step) as update:
-            while self.step < steps:
+        points = min(CURVE_POINTS, 1 + self.recipe.training_steps // 100)
+        marks = [math.ceil(total * ((n + 1) / points) ** 2) for n in range(points)]
+        with progress(f"Training {title}", total, self.seen) as update:
+            while not self.finished:
+                before = self.seen
                 loss = self.advance().item()
                 if not math.isfinite(loss):
                     raise FloatingPointError(
                         f"the loss is {loss} at step {self.step}; try a lower learning_rate"
                     )
-                if self.step in marks:
+                if any(before < mark <= self.seen for mark in marks):
                     scores = self.validate()
                     remark = " ".join(f"{name} {value:.3f}" for name, value in scores.items())
                     point = {"examples": self.seen, "seconds": self.stopwatch.seconds}
@@ -102,7 +110,7 @@ class Trainer:
                 if checkpoint is not None and time.monotonic() - saved > CHECKPOINT_SECONDS:
                     self._save(checkpoint)
                     saved = time.monotonic()
-                update(self.step, remark)
+                update(self.seen, remark)
         return self.weights()
 
     def weights(self) -> Weights:
@@ -123,6 +131,19 @@ class Trainer:
         }
         return Weights(tensors, record)
 
+    def _within_budget(self, examples: Examples) -> Examples:
+        """The last two batches share what is left, since a tiny one would spoil batch norm."""
+        left, size = self.recipe.examples - self.seen, len(examples)
+        if left == size or left >= 1.5 * size or left <= 0:
+            return examples
+        return examples.first(min(size, max(2, left if left < size else left // 2)))
+
+    def _learnable(self, examples: Examples) -> Examples:
+        """Without the questions whose answer training never has, or that have none."""
+        answers = examples.questions.answers
+        known = (answers >= 0) & (answers < len(self.trained.vocabulary.answers))
+        return dataclasses.replace(examples, questions=examples.questions.where(known))
+
     def _batches(self) -> Iterator[Examples]:
         stream = self.suite.training(self.seed, self.device, self.recipe.scenes)
         return stream.batches(self.recipe.batch_images, self.recipe.mix(), self.step)
@@ -135,8 +156,9 @@ class Trainer:
         }
         if self.device.type == "cuda":
             state["cuda_random"] = torch.cuda.get_rng_state(self.device)
+        torch.save(state, buffer := io.BytesIO())  # to a file, torch hides why a write fails
         with replacing(checkpoint) as partial:
-            torch.save(state, partial)
+            partial.write_bytes(buffer.getbuffer())
 
     def _resume(self, checkpoint: Path) -> None:
         try:
@@ -151,4 +173,5 @@ class Trainer:
         if self.device.type == "cuda":
             torch.cuda.set_rng_state(state["cuda_random"], self.device)
         self.batches = self._batches()
-        say(f"Resuming at step {self.step:,} of {self.recipe.training_steps:,}.")
+        steps = math.ceil(self.step * self.recipe.examples / self.seen)
+        say(f"Resuming at step {self.step:,} of {steps:,}.")

@@ -10,6 +10,7 @@ import torch
 
 from ..datasets.errors import InputError, unknown
 from ..datasets.task import Task
+from ..reports.results import noted
 from . import parameters
 from .contract import Method
 from .discovery import Plugin, find, registered
@@ -26,10 +27,10 @@ class Trial:
     plugin: Plugin[Method]
     settings: Mapping[str, Any]  # the budget's presets, then the user's own
     label: str
+    given: frozenset[str] = frozenset()  # the names of the user's own
 
     def noting(self, remark: str) -> "Trial":
-        opened = self.label[:-1] + ", " if self.label != self.plugin.name else f"{self.label} ("
-        return replace(self, label=f"{opened}{remark})")
+        return replace(self, label=noted(self.label, remark))
 
     def device(self, offered: torch.device) -> torch.device:
         return offered if offered.type in self.plugin.cls.devices else torch.device("cpu")
@@ -100,7 +101,7 @@ def sweep(
                 settings = parameters.convert(plugin.cls, settings, plugin.name)
             shown = [budget] * bool(preset) + [f"{k}={v}" for k, v in settings.items()]
             label = f"{plugin.name} ({', '.join(shown)})" if shown else plugin.name
-            trials.append(Trial(plugin, {**preset, **settings}, label))
+            trials.append(Trial(plugin, {**preset, **settings}, label, frozenset(settings)))
             if len(trials) > MAX_TRIALS:
                 raise InputError(f"A sweep can have at most {MAX_TRIALS:,} combinations.")
     for key in params:

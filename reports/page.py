@@ -14,7 +14,7 @@ from . import features, figures, formats, gallery, paper_figures, uncertainty
 from .formats import Table
 from .results import Pictures, Row
 from .summary import summarise
-from .tables import lay_out, percent, result_tables, show
+from .tables import lay_out, percent, result_tables, show, suite_title
 
 MAX_FEATURE_PLOTS = 4
 
@@ -55,7 +55,7 @@ def _section(
     numbers = cards["image"].unique()
     images = pictures.observed(rows[0], numbers.tolist())
     section = {
-        "title": f"{lines[0]['suite']}, {lines[0]['images']:,} images",
+        "title": f"{suite_title(lines[0])}, {lines[0]['images']:,} images",
         "tables": result_tables(summary),
         "breakdowns": [_breakdown(lines, by) for by in ("family", "color") if lines[0][f"by_{by}"]],
         "details": [_diagnostics(lines), gallery.agreement(rows)],
@@ -123,8 +123,11 @@ def _diagnostics(lines: Sequence[dict[str, Any]]) -> Table:
     }
     notes = [
         "Uncommon answers: accuracy (%) where the answer is not the question's commonest.",
-        "Consistent: images (%) whose shape and count answers could all be true together.",
     ]
+    if any(line["consistency"] is not None for line in lines):
+        notes.append(
+            "Consistent: images (%) whose shape and count answers could all be true together."
+        )
     return lay_out("Beyond accuracy.", lines, columns, notes)
 
 

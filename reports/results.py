@@ -18,7 +18,8 @@ MEASURES = {
     "non_relational": "Non-relational",
     "ternary": "Ternary",
 }
-_SETUP = ("method", "contents", "source", "suite_digest", "images", "device", "train_suites")
+_VERSION = ("suite_digest", "suite_tags")
+_SETUP = (*_VERSION, "images", "method", "contents", "source", "device", "train_suites")
 
 
 class Pictures(Protocol):
@@ -43,6 +44,10 @@ class Result:
             if self.predictions[name].dtype != "category":
                 self.predictions[name] = self.predictions[name].astype("category")
 
+    @property
+    def shipped(self) -> bool:
+        return any(weights["shipped"] for weights in self.record["weights"].values())
+
 
 @dataclass(frozen=True)
 class Row:
@@ -60,9 +65,14 @@ class Row:
         return self.results[0].predictions
 
     @property
+    def version(self) -> str:
+        """Of the data set: equal for rows whose questions, labels and tags are the same."""
+        return "-".join(filter(None, (self.record[name] for name in _VERSION)))
+
+    @property
     def test(self) -> tuple[str, int]:
-        """Equal for rows that answered the very same questions."""
-        return self.record["suite_digest"], self.record["images"]
+        """Equal for rows that also answered as many of those questions."""
+        return self.version, self.record["images"]
 
     @cached_property
     def correct(self) -> np.ndarray:
@@ -80,29 +90,46 @@ class Row:
             name: labelled & (name == "accuracy" or (kind == name).to_numpy()) for name in MEASURES
         }
 
-    def by_image(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
-        """For each image or pair: how many such questions were right (over seeds), of how many."""
-        covered = self.covered_by(measure)
-        image = self.questions["image"].to_numpy()[covered] // (2 if self.record["paired"] else 1)
-        asked = np.bincount(image)
-        right = np.bincount(image, self.correct[:, covered].sum(0)) / len(self.results)
-        return right[asked > 0], asked[asked > 0]
+    def by_image(self, measure: str, images: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Of such questions about each image or pair: how many each seed got right, of how many.
+
+        The first is [seeds, images]. `images` stops at so many.
+        """
+        image = self.questions["image"].to_numpy()
+        covered = self.covered_by(measure) & (image < (images or np.inf))
+        unit = image[covered] // (2 if self.record["paired"] else 1)
+        asked = np.bincount(unit)
+        right = np.stack([np.bincount(unit, seed[covered]) for seed in self.correct])
+        return right[:, asked > 0], asked[asked > 0]
 
 
 def group(results: Iterable[Result]) -> list[Row]:
-    """Rows in order of first appearance. Of two results with the same seed, the later counts."""
-    setups: dict[str, dict[int, Result]] = {}
+    """Rows in order of first appearance. Of two results with the same seed, the later counts.
+
+    But one from shipped weights and one from retrained weights each get a row.
+    """
+    setups: dict[str, tuple[dict[int, Result], dict[int, Result]]] = {}
     for result in results:
-        setups.setdefault(_key(result, _SETUP), {})[result.record["seed"]] = result
+        own, shipped = setups.setdefault(_key(result, _SETUP), ({}, {}))
+        (shipped if result.shipped else own)[result.record["seed"]] = result
     rows, taken = [], Counter()
-    for seeds in setups.values():
-        ordered = [seeds[seed] for seed in sorted(seeds)]
-        label, test = ordered[0].record["label"], _key(ordered[0], ("suite_digest", "images"))
-        taken[label, test] += 1
-        rows.append(
-            Row(label if taken[label, test] == 1 else f"{label} #{taken[label, test]}", ordered)
-        )
+    for own, shipped in setups.values():
+        variants = {"": own | shipped} | ({"retrained": own} if own.keys() & shipped.keys() else {})
+        for remark, seeds in variants.items():
+            ordered = [seeds[seed] for seed in sorted(seeds)]
+            missing = sum(result.record["missing"] for result in ordered)
+            label = noted(ordered[0].record["label"], remark)
+            row = Row(noted(label, f"{missing:,} missing" if missing else ""), ordered)
+            taken[row.label, row.test] += 1
+            copy = taken[row.label, row.test]
+            rows.append(row if copy == 1 else Row(f"{row.label} #{copy}", ordered))
     return rows
+
+
+def noted(label: str, remark: str) -> str:
+    if not remark:
+        return label
+    return f"{label[:-1]}, {remark})" if label.endswith(")") else f"{label} ({remark})"
 
 
 def current(results: Iterable[Result]) -> list[Result]:

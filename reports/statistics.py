@@ -1,15 +1,35 @@
-"""Intervals, paired tests and scores of probabilities. The independent unit is the image."""
+"""Intervals, paired tests and scores of probabilities. Images and seeds are the random units.
+
+`right` is [seeds, images]: how many of an image's questions were right, of the `asked` [images].
+"""
 
 import numpy as np
 
 LEAST_PROBABILITY = 1e-12  # one confident mistake would otherwise make the NLL infinite
 CALIBRATION_BINS = 15
+MOST_EXACT = 200  # images that differ; beyond it, the signed-rank statistic is as good as normal
 
 
 def interval(right: np.ndarray, asked: np.ndarray, level: float = 0.95) -> tuple[float, float]:
-    """An interval for Σ right / Σ asked, given both for each image.
+    """An interval for the accuracy over all such images and, given several, over all seeds.
 
-    Each end is a quantile of the Bayesian bootstrap over images, with one imaginary image added
+    The half-widths for images and for seeds add in squares (Banerjee, 1961), less the noise of
+    single answers, which both of them hold.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    low, high = _over_images(right.mean(0), asked, level)
+    if not (between := _seed_variance(right, asked)):
+        return low, high
+    quantile, mean = (1 + level) / 2, right.mean(0).sum() / asked.sum()
+    seeds = stdtrit(len(right) - 1, quantile) ** 2 * between
+    more = max(0, seeds - ndtri(quantile) ** 2 * _noise_variance(right, asked))
+    below, above = np.sqrt(np.square([mean - low, high - mean]) + more)
+    return max(0.0, float(mean - below)), min(1.0, float(mean + above))
+
+
+def _over_images(right: np.ndarray, asked: np.ndarray, level: float) -> tuple[float, float]:
+    """Each end is a quantile of the Bayesian bootstrap over images, with one imaginary image added
     that is all wrong (for the lower end) or all right. So it does not shrink to a point at 100%,
     and with one question an image it is exactly Clopper and Pearson's. The bootstrap's
     distribution is taken as the beta with its mean and variance.
@@ -29,14 +49,62 @@ def interval(right: np.ndarray, asked: np.ndarray, level: float = 0.95) -> tuple
     return end(0.0, (1 - level) / 2), end(1.0, (1 + level) / 2)
 
 
+def _seed_variance(right: np.ndarray, asked: np.ndarray) -> float:
+    """Of the mean accuracy, from how far the seeds' own lie apart."""
+    totals = right.sum(1)
+    return float(totals.var(ddof=1) / asked.sum() ** 2 / len(right)) if np.ptp(totals) else 0.0
+
+
+def _noise_variance(right: np.ndarray, asked: np.ndarray) -> float:
+    """Of the mean accuracy, from what neither the seed nor the image explains."""
+    if (seeds := len(right)) == 1:
+        return 0.0
+    apart = right - right.mean(0)
+    residuals = apart - np.outer(apart.sum(1), asked / asked.sum())
+    return float(np.square(residuals).sum() / asked.sum() ** 2 / (seeds - 1) / seeds)
+
+
+def difference_p(ours: np.ndarray, theirs: np.ndarray, asked: np.ndarray) -> float:
+    """The two-sided p-value of two methods' difference on the same images.
+
+    It must pass the signed-rank test over images and, where seeds differ, the test that `interval`
+    amounts to, with Welch's degrees of freedom for the two sets of seeds.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import ndtri, stdtr
+
+    gaps = ours.mean(0) - theirs.mean(0)
+    over_images = signed_rank_p(gaps / asked)
+    spreads = [(v, len(r) - 1) for r in (ours, theirs) if (v := _seed_variance(r, asked))]
+    if not spreads:
+        return over_images
+    difference, seeds = gaps.sum() / asked.sum(), sum(v for v, _ in spreads)
+    freedom = seeds**2 / sum(v**2 / degrees for v, degrees in spreads)
+    images = np.square(gaps - difference * asked).sum() / asked.sum() ** 2
+    images = max(0, images - _noise_variance(ours, asked) - _noise_variance(theirs, asked))
+
+    def excess(t: float) -> float:
+        z = ndtri(max(stdtr(freedom, -t), 1e-300))
+        return t**2 * seeds + z**2 * images - difference**2
+
+    t = brentq(excess, 0, 2 * abs(difference) / seeds**0.5) if difference else 0
+    return max(over_images, 2 * float(stdtr(freedom, -t)))  # pyright: ignore
+
+
 def signed_rank_p(differences: np.ndarray) -> float:
-    """Wilcoxon's two-sided test on one difference for each image."""
-    from scipy.stats import wilcoxon
+    """Wilcoxon's two-sided test on one difference for each image. Exact, even with tied ranks."""
+    from scipy.stats import rankdata, wilcoxon
 
     differences = differences.round(12)  # or 0.3 − 0.2 and 0.2 − 0.1 would not rank as a tie
-    if not differences.any():
-        return 1.0
-    return float(wilcoxon(differences).pvalue)  # pyright: ignore[reportAttributeAccessIssue]
+    differences = differences[differences != 0]
+    if len(differences) > MOST_EXACT:
+        return float(wilcoxon(differences).pvalue)  # pyright: ignore[reportAttributeAccessIssue]
+    ranks = (2 * rankdata(abs(differences))).astype(int)  # doubled, since a tie's can end in ½
+    smaller = min(ranks[differences > 0].sum(), ranks[differences < 0].sum())
+    chances = np.eye(1, smaller + 1)[0]  # of each sum up to it, as each rank gets a random sign
+    for rank in ranks:
+        chances = (chances + np.pad(chances, (rank, 0))[: smaller + 1]) / 2
+    return min(1.0, 2 * float(chances.sum()))
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

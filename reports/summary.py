@@ -14,11 +14,19 @@ _LEADING = ["label", "suite", "seeds", "questions", *MEASURES, "scene_accuracy",
 
 def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
     lines = [_line(row) for row in rows]
+    by_age = sorted(rows, key=lambda row: max(r.record.get("used", "") for r in row.results))
+    latest = {row.record["suite"]: row.version for row in by_age}
+    for line, row in zip(lines, rows, strict=True):
+        line["outdated"] = row.version != latest[row.record["suite"]]
     if baseline is not None:
         _compare(lines, rows, baseline)
     frame = pd.DataFrame(lines)
     frame = frame.reindex(columns=[*_LEADING, *(name for name in frame if name not in _LEADING)])
-    return frame.astype({"train_examples": "Int64", "train_size": "Int64"}) if lines else frame
+    return (
+        frame.astype(dict.fromkeys(["train_examples", "train_size", "train_overlap"], "Int64"))
+        if lines
+        else frame
+    )
 
 
 def _accuracy_by(row: Row, by: str) -> dict[str, float]:
@@ -41,6 +49,7 @@ def _line(row: Row) -> dict[str, Any]:
         "params": record["params"],
         "suite": record["suite"],
         "suite_name": record["suite_name"],
+        "suite_version": row.version,
         "seeds": len(seeds),
         "images": record["images"],
         "questions": len(row.questions),
@@ -60,7 +69,8 @@ def _line(row: Row) -> dict[str, Any]:
         "train_examples": line["train_examples"] and round(line["train_examples"]),
         "learns_from": " and ".join(sorted({n["learns_from"] for n in networks})) or None,
         "train_suite": ", ".join(record["train_suites"]) or None,
-        "train_size": record.get("train_size"),
+        "train_size": record["train_size"],
+        "train_overlap": record["train_overlap"],
         "weights": " and ".join(sorted(origins)) or None,
         "oracle": " and ".join(record["oracle"]) or None,
         "paper_relational": paper and paper["relational"],
@@ -88,9 +98,12 @@ def _figures(row: Row, seed: int) -> dict[str, Any]:
         figures[name] = float(correct[covered].mean()) if covered.any() else None
     if "truth_as_stored" in frame:
         agrees = frame["answer"].astype(object) == frame["truth_as_stored"].astype(object)
-        for kind in ("relational", "ternary"):
-            covered = (frame["kind"] == kind) & frame["truth_as_stored"].notna()
+        for kind in MEASURES:
+            covered = ((frame["kind"] == kind) | (kind == "accuracy")) & frame[
+                "truth_as_stored"
+            ].notna()
             figures[f"{kind}_as_stored"] = float(agrees[covered].mean()) if covered.any() else None
+    figures["unlearnt"] = _unlearnt(result)
     figures["unanswered"] = float(frame["answer"][row.covered_by("accuracy")].isna().mean())
 
     figures["pair_accuracy"] = diagnostics.pair_accuracy(frame) if result.record["paired"] else None
@@ -110,6 +123,12 @@ def _figures(row: Row, seed: int) -> dict[str, Any]:
             "eval_seconds": result.record["eval_seconds"],
         }
     )
+
+
+def _unlearnt(result: Result) -> float | None:
+    """The share of questions whose answer is not among those that the method chooses from."""
+    choices, truth = probabilities(result).columns, result.predictions["truth"].dropna()
+    return float(1 - truth.isin(choices).mean()) if len(choices) and len(truth) else None
 
 
 def image_means(predictions: pd.DataFrame) -> dict[str, float | None]:
@@ -147,17 +166,25 @@ def _probability_scores(result: Result) -> dict[str, float | None]:
 
 def _compare(lines: list[dict[str, Any]], rows: Sequence[Row], baseline: str) -> None:
     """Add paired differences from the baseline, with p-values corrected over all of them."""
-    references = {row.test: row for row in rows if row.label == baseline}
-    tests = []
+    references, tests = [row for row in rows if row.label == baseline], []
     for line, row in zip(lines, rows, strict=True):
-        reference = references.get(row.test)
-        line["baseline"] = None if reference is None or reference is row else baseline
+        line |= dict.fromkeys(["baseline", "baseline_images", "baseline_seeds", "no_baseline"])
+        line |= {f"{name}_{key}": None for name in MEASURES for key in ("difference", "p")}
+        if row.label == baseline:
+            continue
+        if not (same := [other for other in references if other.version == row.version]):
+            line["no_baseline"] = baseline
+            continue
+        reference = max(same, key=lambda other: (other.test == row.test, other.record["images"]))
+        images = min(row.record["images"], reference.record["images"])
+        line |= {"baseline": baseline, "baseline_images": images}
+        line["baseline_seeds"] = len(reference.results)
         for name in MEASURES:
-            line[f"{name}_difference"] = line[f"{name}_p"] = None
-            if reference is not None and reference is not row and line[name] is not None:
-                (ours, asked), (theirs, _) = row.by_image(name), reference.by_image(name)
-                line[f"{name}_difference"] = float((ours - theirs).sum() / asked.sum())
-                tests.append((line, name, statistics.signed_rank_p((ours - theirs) / asked)))
+            (ours, asked), (theirs, _) = (r.by_image(name, images) for r in (row, reference))
+            if len(asked):
+                gap = ours.mean(0).sum() - theirs.mean(0).sum()
+                line[f"{name}_difference"] = float(gap / asked.sum())
+                tests.append((line, name, statistics.difference_p(ours, theirs, asked)))
     corrected = statistics.holm(np.array([p for _, _, p in tests]))
     for (line, name, _), p in zip(tests, corrected, strict=True):
         line[f"{name}_p"] = float(p)

@@ -41,11 +41,16 @@ def duration(seconds: float) -> str:
 
 def result_tables(frame: pd.DataFrame) -> list[Table]:
     """For each suite: accuracy, by depth too if it has depths, cost, and any comparison."""
-    tests: dict[tuple[str, int], list[Line]] = {}
+    tests: dict[tuple[str, str, int], list[Line]] = {}
     for line in records(frame):
-        tests.setdefault((line["suite"], line["images"]), []).append(line)
+        tests.setdefault((line["suite"], line["suite_version"], line["images"]), []).append(line)
     makers = (_accuracy_table, _depth_table, _cost_table, _comparison_table)
-    return [table for lines in tests.values() for make in makers if (table := make(lines)).cells]
+    tables = (make(lines) for lines in tests.values() for make in makers)
+    return [table for table in tables if len(table.headers) > 1]
+
+
+def suite_title(line: Line) -> str:
+    return line["suite"] + " (an earlier version of it)" * line["outdated"]
 
 
 def _name(line: Line) -> str:
@@ -73,10 +78,18 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
             "Not comparable with published figures: this is not the whole, fixed test split."
         )
     if seeds := sorted({line["seeds"] for line in lines} - {1}):
-        notes.append(f"± is the standard deviation over {' or '.join(map(str, seeds))} seeds.")
+        notes.append(
+            f"± is the standard deviation over {' or '.join(map(str, seeds))} seeds. "
+            "Their intervals include that spread."
+        )
     if any(quoted(line) for line in lines):
         notes.append(
             "Paper: relational / non-relational, quoted from its Table 1 and not measured here."
+        )
+    if any(quoted(line) and line["learns_from"] == "answers" for line in lines):
+        notes.append(
+            "Our networks were trained differently from the paper's, whose figures rest on other "
+            "sizes, another optimizer and 9,800 fixed scenes, so the two are not like for like."
         )
     if any(line["scene_accuracy"] is not None for line in lines):
         notes.append("Scene: the whole scene is recovered. ESS: mean effective sample size.")
@@ -101,28 +114,40 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
             notes.append(
                 f"{line['label']}: every particle had zero weight on {share:.2%} of images."
             )
+        if share := line.get("moved"):
+            notes.append(
+                f"{line['label']}: no particle explained {share:.2%} of images, "
+                "so it made Gibbs moves."
+            )
+        if share := line["unlearnt"]:
+            notes.append(f"{line['label']}: {share:.2%} have an answer that it never learnt.")
+        if count := line["train_overlap"]:
+            notes.append(
+                f"{line['label']}: {count:,} questions of the train split are also tested, and "
+                "were left out of training."
+            )
+        if line.get("no_baseline"):
+            notes.append(
+                f"{line['label']}: not compared, since {line['no_baseline']} has no result here."
+            )
         if share := line["unanswered"]:
             notes.append(
                 f"{line['label']}: {share:.2%} had no readable answer, and count as wrong."
             )
     if count := first["unscored"]:
         notes.append(f"Left out, as ties or unlabelled: {count:,}.")
-    if first.get("relational_as_stored") is not None:
+    if first.get("accuracy_as_stored") is not None:
         notes.append(
             "As stored: against the file's own labels. The rest use labels from exact geometry."
         )
     plain = first["relational"] is None or first["non_relational"] is None or first["unclassified"]
     plain = plain or first["severity"] is not None  # the ceiling is one of overall accuracy
     plain = plain or first["by_depth"]
-    columns = {"Method": _name} | {
-        MEASURES[name]: accuracy(name) for name in list(MEASURES)[0 if plain else 1 :]
-    }
-    columns |= {
-        f"{MEASURES[k]}, as stored": show(f"{k}_as_stored", percent)
-        for k in ("relational", "ternary")
-    }
+    shown = list(MEASURES)[0 if plain else 1 :]
+    columns = {"Method": _name} | {MEASURES[name]: accuracy(name) for name in shown}
+    columns |= {f"{MEASURES[k]}, as stored": show(f"{k}_as_stored", percent) for k in shown}
     return lay_out(
-        f"Accuracy (%) on {first['suite']}: {first['questions']:,} questions about "
+        f"Accuracy (%) on {suite_title(first)}: {first['questions']:,} questions about "
         f"{first['images']:,} images, with 95% intervals clustered by image.",
         lines,
         columns
@@ -181,9 +206,19 @@ def _comparison_table(lines: Sequence[Line]) -> Table:
         columns[f"p ({title.lower()})"] = show(
             f"{name}_p", lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}"
         )
-    return lay_out(
-        f"Paired differences from {lines[0]['baseline'] if lines else ''}, in points.",
-        lines,
-        columns,
-        ["Wilcoxon signed-rank test over images, with Holm's correction over all comparisons."],
-    )
+    notes = ["Wilcoxon signed-rank test over images, with Holm's correction over all comparisons."]
+    seeds = {count for line in lines for count in (line["seeds"], line["baseline_seeds"])}
+    if seeds - {1}:
+        notes.append("With several seeds, a difference must also stand out from their spread.")
+    if 1 in seeds:
+        notes.append(
+            "With one seed, this compares these two trained models, not the methods: another "
+            "seed may rank them otherwise."
+        )
+    notes += [
+        f"{line['label']}: on the first {line['baseline_images']:,.0f} images, which both answered."
+        for line in lines
+        if line["baseline_images"] < line["images"]
+    ]
+    baseline = lines[0]["baseline"] if lines else ""
+    return lay_out(f"Paired differences from {baseline}, in points.", lines, columns, notes)

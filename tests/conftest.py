@@ -1,3 +1,4 @@
+import itertools
 import json
 import subprocess
 import sys
@@ -5,8 +6,10 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from sortofclevr.datasets.sort_of_clevr import SortOfClevr
 from sortofclevr.harness import cli
@@ -77,8 +80,8 @@ def spawn():
 
     def start(*arguments, **options):
         command = [sys.executable, "-m", "sortofclevr.harness", *map(str, arguments)]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen(command, **pipes, **options)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        return subprocess.Popen(command, **pipes | options)
 
     return start
 
@@ -144,3 +147,38 @@ def small_network(write):
         """,
     )
     return "small.py:Small"
+
+
+COLORS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}
+
+
+@pytest.fixture
+def tiles():
+    """Writes a folder of noisy tiles, each asked its colour. `change(n)` adds to a row."""
+
+    def save(folder, count, seed=0, change=lambda n: {}):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        generator, lines = np.random.default_rng(seed), []
+        for n, color in zip(range(count), itertools.cycle(COLORS), strict=False):
+            pixels = COLORS[color] + generator.integers(-20, 20, (16, 16, 3))
+            Image.fromarray(pixels.astype(np.uint8)).save(f"{folder}/{n}.png")
+            row = {"file_name": f"{n}.png", "question": "What colour is it?", "answer": color}
+            lines.append(json.dumps(row | change(n)) + "\n")
+        Path(folder, "metadata.jsonl").write_text("".join(lines))
+
+    return save
+
+
+@pytest.fixture
+def sighted(write):
+    """A method that is always right about `tiles`."""
+    write(
+        "sighted.py",
+        """
+        class Sighted(Method):
+            def answer(self, batch):
+                strongest = batch.images.float().mean((1, 2)).argmax(1)[batch.image_of]
+                return [["red", "green", "blue"][n] for n in strongest]
+        """,
+    )
+    return "sighted.py:Sighted"

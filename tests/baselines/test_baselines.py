@@ -10,11 +10,14 @@ from sortofclevr.datasets.suites import Standard
 from sortofclevr.harness import Vocabulary, check, list_methods, predictions, run
 from sortofclevr.reports.results import unpack
 
+VALIDATION = "standard:split=validation"
 VOCABULARY = Vocabulary.of(Standard().training_texts(), Standard().task.answers)
 
 
 def test_shipped_weights_reach_their_targets(device):
-    table = run("relation-network", "cnn-lstm", device=device.type).set_index("method")
+    table = run("relation-network", "cnn-lstm", suite=VALIDATION, device=device.type).set_index(
+        "method"
+    )
     assert set(table.weights) == {"shipped"}
     assert table.relational["relation-network"] >= 0.97
     assert table.non_relational["relation-network"] >= 0.995
@@ -22,7 +25,13 @@ def test_shipped_weights_reach_their_targets(device):
 
 
 def test_a_short_training_run_really_learns(device):
-    table = run("relation-network", params={"examples": 200_000}, limit=100, device=device.type)
+    table = run(
+        "relation-network",
+        suite=VALIDATION,
+        params={"examples": 200_000},
+        limit=100,
+        device=device.type,
+    )
     assert table.non_relational[0] > 0.8  # without using the image, 0.5
 
 
@@ -64,14 +73,14 @@ def test_compact_bilinear_pooling_is_the_sketch_of_the_exact_outer_product():
 
 
 def test_blind_methods_stay_at_the_blind_limit():
-    table = run("prior", "question-prior", "question-only").set_index("method")
+    table = run("prior", "question-prior", "question-only", suite=VALIDATION).set_index("method")
     assert table.accuracy["prior"] < 0.27
     assert table.accuracy[["question-prior", "question-only"]].between(0.455, 0.48).all()
 
 
 def test_every_learner_ships_weights_from_the_same_stream_and_budget():
     names = list_methods().query("network == True").method
-    table = run(*names, limit=400).set_index("method")
+    table = run(*names, suite=VALIDATION, limit=400).set_index("method")
     assert len(table) == 12 and set(table.weights) == {"shipped"}
     assert table.train_examples.nunique() == 1
     assert table.relational["film"] >= 0.94 and table.relational.max() >= 0.985
@@ -84,7 +93,7 @@ def test_every_learner_ships_weights_from_the_same_stream_and_budget():
 
 
 def test_rules_are_perfect_and_neighbours_beat_the_blind():
-    table = run("pixel-rules", "nearest-neighbor", limit=200)
+    table = run("pixel-rules", "nearest-neighbor", suite=VALIDATION, limit=200)
     assert table.scene_accuracy[0] == table.accuracy[0] == 1 and 0.5 < table.accuracy[1] < 0.9
 
 
@@ -100,8 +109,8 @@ def test_settings_pass_the_checks(method, params):
 
 
 def test_attention_falls_on_the_named_object():
-    run("stacked-attention", limit=30)
-    suite, frame = Standard(), predictions().query("family == 'shape'")
+    run("stacked-attention", suite=VALIDATION, limit=30)
+    suite, frame = Standard(split="validation"), predictions().query("family == 'shape'")
     named = frame.color.map(suite.task.world.colors.index).to_numpy(int)
     centres = suite.scenes.centres.numpy()[frame.image, named]
     peaks = [np.unravel_index(unpack(cell).argmax(), (5, 5))[::-1] for cell in frame.attention]

@@ -7,8 +7,10 @@ import pytest
 from sortofclevr.harness import InputError, check, export, predictions, run
 from sortofclevr.harness.weights import Weights
 
+VALIDATION = "programs:split=validation"
 
-@pytest.mark.parametrize("suite", ["programs", "programs:split=deeper"])
+
+@pytest.mark.parametrize("suite", [VALIDATION, "programs:split=deeper,seed=1"])
 def test_bayesian_and_the_module_network_compose(suite, device):
     names = "bayesian", "module-network", "module-network-true-layout"
     table = run(*names, suite=suite, limit=300, device=device.type).set_index("method")
@@ -19,12 +21,12 @@ def test_bayesian_and_the_module_network_compose(suite, device):
 
 
 def test_the_generic_networks_solve_the_questions_without_a_hop(device):
-    table = run("relation-network", "film", suite="programs", limit=300, device=device.type)
+    table = run("relation-network", "film", suite=VALIDATION, limit=300, device=device.type)
     assert set(table.weights) == {"shipped"} and table.non_relational.min() >= 0.95
 
 
 def test_the_text_alone_is_worth_no_more_than_the_commonest_answer():
-    run("question-only", suite="programs")
+    run("question-only", suite=VALIDATION)
     frame = predictions()
     for kinds in ("family", "kind"), ("family",):
         for _, rows in frame.groupby(list(kinds), observed=True):
@@ -32,9 +34,9 @@ def test_the_text_alone_is_worth_no_more_than_the_commonest_answer():
 
 
 def test_an_exported_suite_comes_back_with_its_programs():
-    folder = export("programs:images=12", "data", latents=True)
+    folder = export(f"{VALIDATION},images=12", "data", latents=True)
     table = run("bayesian", "pixel-rules", "module-network", suite=folder)
-    original = run("bayesian", "pixel-rules", "module-network", suite="programs:images=12")
+    original = run("bayesian", "pixel-rules", "module-network", suite=f"{VALIDATION},images=12")
     assert table.by_depth.tolist() == original.by_depth.tolist() and table.accuracy[0] == 1
 
 

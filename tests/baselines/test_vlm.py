@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from sortofclevr.baselines.vlm import Vlm
 from sortofclevr.datasets.suites import Standard
@@ -17,13 +18,16 @@ TEMPLATE = (
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    from tokenizers import Tokenizer, models, pre_tokenizers
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-    letters = {chr(n): n - 32 for n in range(32, 127)} | {"<image>": 95}  # answers take many tokens
+    letters = {chr(n): n - 32 for n in range(32, 127)} | {"<image>": 95, "<s>": 96}
     letter_level = Tokenizer(models.WordLevel(letters, unk_token="?"))
     letter_level.pre_tokenizer = pre_tokenizers.Split("", "isolated")
+    letter_level.post_processor = processors.TemplateProcessing("<s> $A", None, [("<s>", 96)])
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=letter_level, extra_special_tokens={"image_token": "<image>"}
+        tokenizer_object=letter_level,
+        bos_token="<s>",
+        extra_special_tokens={"image_token": "<image>"},
     )
     pixels = transformers.CLIPImageProcessor(size={"shortest_edge": 16}, crop_size=16)
     processor = transformers.LlavaProcessor(
@@ -42,7 +46,7 @@ def model(tmp_path_factory):
     }
     config = transformers.LlavaConfig(
         vision_config=transformers.CLIPVisionConfig(image_size=16, patch_size=8, **sizes),
-        text_config=transformers.LlamaConfig(vocab_size=96, initializer_range=0.3, **sizes),
+        text_config=transformers.LlamaConfig(vocab_size=97, initializer_range=0.3, **sizes),
         image_token_index=95,
     )
     torch.manual_seed(0)
@@ -103,3 +107,14 @@ def test_a_choice_is_scored_by_the_whole_answers_likelihood(model):
 def test_a_folder_that_holds_no_model_is_named(tmp_path):
     with pytest.raises(MethodsFailed, match="Cannot load"):
         run("vlm", params={"model": tmp_path}, limit=1)
+
+
+@pytest.mark.parametrize("template", [TEMPLATE, "{{ bos_token }}" + TEMPLATE, None])
+@pytest.mark.parametrize("question", ["Why?", "<s>Is <image> a tag?"])
+def test_a_prompt_has_one_start_and_one_image(model, template, question):
+    method = prepared(model, max_tokens=1)
+    method.processor.chat_template = template
+    prompt = method._prompt(question, Image.new("RGB", (16, 16)))
+    tokens = prompt["input_ids"][0].tolist()
+    assert (tokens[0], tokens.count(96), tokens.count(95)) == (96, 1, 4)  # an image is four patches
+    assert len(method._generate(prompt)) <= 1

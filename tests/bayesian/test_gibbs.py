@@ -107,6 +107,7 @@ def test_resampling_copies_particles_in_proportion(tiny):
 
 @pytest.mark.parametrize("suite", ["speckle", "occluded"])
 def test_shipped_proposals_come_near_the_ceiling(harness, suite):
+    suite += ":split=validation"
     table = run("bayesian", "bayesian-gibbs", suite=suite, limit=50, params={"sweeps": 12})
     assert table.weights[0] == "shipped" and table.accuracy[1] < 0.97
     assert abs(table.accuracy[0] - table.accuracy[1]) < 0.025

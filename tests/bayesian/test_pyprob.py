@@ -53,7 +53,9 @@ def test_pyprob_matches_exact_enumeration(tiny, enumerated, gaussian_posterior, 
 
 
 def test_the_shipped_proposal_is_perfect_under_pyprob():
-    row = run("bayesian-pyprob", limit=3, params={"particles": 20}).iloc[0]
+    row = run(
+        "bayesian-pyprob", suite="standard:split=validation", limit=3, params={"particles": 20}
+    ).iloc[0]
     assert (row.accuracy, row.scene_accuracy, row.weights) == (1, 1, "shipped")
 
 

@@ -58,8 +58,7 @@ def test_a_question_outside_the_language_is_declined(text, reason):
         ("glove.txt", "\n".join(LINES).encode()),
         ("windows.vec", "\r\n".join([HEADER, *LINES, ""]).encode("utf-8-sig")),
         ("capitals.txt", "\n".join(LINES).title().encode()),
-        ("spaced.txt", "\n\n".join(["", *LINES, ""]).encode()),
-        ("tabs.tsv", "\n".join(LINES).replace(" ", "\t").encode()),
+        ("twitter.txt", "\n".join([*LINES, "\x85" + " 1" * 8]).encode()),
         ("small.txt.gz", gzip.compress("\n".join(LINES).encode())),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -75,7 +74,15 @@ def test_a_binary_file_without_stop_words_answers_everything():
     vectors = KeyedVectors(8)
     vectors.add_vectors([GRAMMAR.words[n] for n in kept], NUMBERS[kept])
     vectors.save_word2vec_format("news.bin", binary=True)
-    assert run("bayesian-true-scene", params={"vectors": "news.bin"}, limit=20).accuracy[0] == 1
+    assert (
+        run(
+            "bayesian-true-scene",
+            params={"vectors": "news.bin"},
+            suite="standard:split=validation",
+            limit=20,
+        ).accuracy[0]
+        == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,10 +90,12 @@ def test_a_binary_file_without_stop_words_answers_everything():
     [
         ("\n".join(line for line in LINES if line.split()[0] not in ("red", "blue")), "blue, red"),
         ("these are not\nvectors at all\n", "not in word2vec or GloVe format"),
-        ("\n".join([*LINES[:3], LINES[3] + " 1", *LINES[4:]]), "line 4"),
-        ("", "no vectors"),
+        ("\n".join([*LINES[:3], LINES[3] + " 1", *LINES[4:]]), "not in word2vec"),
+        ("", "not in word2vec"),
+        ("\n\n".join(LINES), "no empty line"),
+        ("\n".join(LINES).replace(" ", "\t"), "single spaces"),
     ],
-    ids=["colours missing", "prose", "ragged", "empty"],
+    ids=["colours missing", "prose", "ragged", "empty", "spaced", "tabs"],
 )
 def test_unusable_vectors_are_refused(content, message):
     Path("vectors.txt").write_text(content)

@@ -106,8 +106,9 @@ def test_every_kernel_finds_the_scene_and_the_prior_does_not():
     table = run(
         "bayesian",
         "bayesian-prior",
+        suite="standard:split=validation",
         limit=20,
-        params={"likelihood": ["pixels", "blurred", "vae", "exact"]},
+        params={"likelihood": ["pixels", "blurred", "vae", "exact"], "moves": 0},
     )
     assert table.scene_accuracy.tolist() == [1] * 4 + [0] * 4
     assert set(table.weights.dropna()) == {"shipped"}

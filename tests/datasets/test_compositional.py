@@ -71,7 +71,7 @@ def test_the_deeper_split_is_pinned():
 def test_the_training_stream_is_pinned_however_python_sums(monkeypatch):
     monkeypatch.setattr(balancing, "sum", math.fsum, raising=False)  # as 3.12 and later nearly do
     stream = Programs().training(0, CPU, None)
-    texts = stream.first(2048, Mix(24, 0.625)).questions.texts
+    texts = next(stream.batches(2048, Mix(24, 0.625))).questions.texts
     assert hashlib.sha256(" ".join(texts).encode()).hexdigest()[:16] == "e0d7c9fa270fb3a8"
 
 

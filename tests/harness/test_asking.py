@@ -125,3 +125,15 @@ def test_a_question_that_is_ill_posed_in_the_scene_is_declined():
     )
     assert table.answer.isna().all() and table.reason.str.contains("missing, or not unique").all()
     assert table.program[0] == f"color(unique(find({common})))"
+
+
+@pytest.mark.parametrize("where", ["on the right", "at the top"])
+def test_a_shape_beside_a_colour_narrows_the_question(where):
+    Image.fromarray(PIXELS[0]).save("scene.png")
+    for thing in OBJECTS[0]:
+        other = {"square": "circle", "circle": "square"}[thing["shape"]]
+        nouns = "object", thing["shape"], other
+        plain, true, false = ask(
+            "scene.png", *(f"Is the {thing['color']} {noun} {where}?" for noun in nouns)
+        ).itertuples()
+        assert plain.answer == true.answer in ("yes", "no") and "missing" in false.reason

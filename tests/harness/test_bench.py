@@ -7,6 +7,8 @@ import torch
 
 from sortofclevr.harness import timing
 
+VALIDATION = "standard:split=validation"
+
 
 def test_the_timing_routine_drops_the_warm_up_and_takes_the_median(monkeypatch):
     costs, clock = iter([100, 1, 1, 9, 2, 1, 3]), [0]
@@ -32,9 +34,9 @@ def test_renderers_are_checked_then_timed(harness, root, write):
 
 
 def test_particles_reports_the_distinct_case_too(harness, device):
-    options = ["--set", "particles=10", "--suite", "standard", "--limit", 8, "--device", device]
+    options = ["--set", "particles=10", "--suite", VALIDATION, "--limit", 8, "--device", device]
     usual, extreme = harness("bench", "particles", *options, "--format", "json").rows
-    assert (usual["method"], usual["suite"], usual["particles"]) == ("bayesian", "standard", 10)
+    assert (usual["method"], usual["suite"], usual["particles"]) == ("bayesian", VALIDATION, 10)
     assert usual["scene_accuracy"] == 1 and usual["distinct_particles"] < 5 < usual["ess"]
     assert extreme["distinct_particles"] == 100 and extreme["traces_per_second"] > 0
     assert Path("runs/bench/particles.png").exists()

@@ -2,9 +2,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
+from sortofclevr.datasets.images import read_image
 from sortofclevr.datasets.suites import Standard
 from sortofclevr.harness import InputError, export, predictions, report, run, score
 
@@ -25,8 +27,9 @@ def own():
     return "own"
 
 
-def test_export_then_import_gives_the_same_scores():
-    table = run(*METHODS, suite=["standard:images=30", export("standard:images=30", "out")])
+def test_the_simulators_images_are_recognised_without_a_note():
+    Path(export("standard:images=30", "out"), "test", "suite.json").unlink()
+    table = run(*METHODS, suite=["standard:images=30", "out"])
     columns = ["accuracy", "relational", "non_relational", "nll"]
     assert table[columns][:4].to_numpy().tolist() == table[columns][4:].to_numpy().tolist()
 
@@ -50,7 +53,7 @@ def test_an_export_without_answers_holds_none_and_overwrites_nothing():
 
 
 def test_a_network_learns_a_users_own_data_and_others_say_why_not(own, harness):
-    row = run("cnn-lstm", suite=own, params={"examples": 15_360}).iloc[0]
+    row = run("cnn-lstm", suite=own, params={"examples": 1000}).iloc[0]
     assert (row.accuracy, row.questions) == (1, 10) and set(predictions().truth) == {
         "dark",
         "light",
@@ -76,6 +79,7 @@ def test_predictions_use_the_folders_own_ids(own):
         ("0.jpg;Why?;no;q1", "q1 is used more than once"),
         ("0.jpg;;no;x", "line 12"),
         ("big.png;Why?;no;x", "one size"),
+        ('0.jpg;Why?;"no;x\n1.jpg;Why?;no;y', "line 12: a stray quote"),
     ],
 )
 def test_a_faulty_folder_is_refused(own, line, message):
@@ -84,3 +88,63 @@ def test_a_faulty_folder_is_refused(own, line, message):
         file.write(f"\n{line}")
     with pytest.raises(InputError, match=message):
         run("prior", suite=own)
+
+
+@pytest.mark.parametrize(
+    ("folders", "train", "test"),
+    [
+        (["train2014", "val2014"], 3, 4),
+        (["data/Training", "data/eval"], 3, 4),
+        (["train/a", "train/b", "test", "test/more"], 7, 11),
+        (["train", "eval", "test-dev"], 3, 5),
+        (["train_test_split/train", "train_test_split/test"], 3, 4),
+    ],
+)
+@pytest.mark.parametrize("on_top", [False, True], ids=["metadata in each", "metadata on top"])
+def test_a_rows_split_comes_from_its_folder(tiles, folders, train, test, on_top):
+    rows = []
+    for n, folder in enumerate(folders):
+        tiles(f"own/{folder}", 3 + n, seed=n)
+        if on_top:
+            own = pd.read_json(file := Path(f"own/{folder}/metadata.jsonl"), lines=True)
+            rows.append(own.assign(file_name=f"{folder}/" + own.file_name))
+            file.unlink()
+    if on_top:
+        pd.concat(rows).to_parquet("own/metadata.parquet", index=False)
+    row = run("prior", suite="own").iloc[0]
+    assert (row.train_size, row.questions) == (train, test)
+
+
+def test_what_is_not_read_is_named_and_a_contradiction_is_refused(tiles, sighted, capsys):
+    tiles("own/test", 3)
+    tiles("own/spare", 3)
+    assert run(sighted, suite="own").questions[0] == 3
+    assert "spare/metadata.jsonl is not read" in capsys.readouterr().err
+    tiles("own/train", 3, change=lambda n: {"split": "test"})
+    with pytest.raises(InputError, match="its split is test, but its folder is train"):
+        run(sighted, suite="own")
+
+
+@pytest.mark.parametrize("nothing", [None, float("nan"), "NaN", ""])
+def test_nan_is_no_label(tiles, sighted, nothing):
+    tiles("own", 6, change=lambda n: {"answer": nothing} if n < 2 else {})
+    row = run(sighted, suite="own").iloc[0]
+    assert (row.accuracy, row.unscored) == (1, 2)
+
+
+def test_tags_ignore_case_and_spacing(tiles, sighted):
+    kinds, families = (
+        ["Non relational", "nonrelational", "NON-RELATIONAL"],
+        ["Hue  test", "hue_test"],
+    )
+    tiles("own", 6, change=lambda n: {"kind": kinds[n % 3], "family": families[n % 2]})
+    row = run(sighted, suite="own").iloc[0]
+    assert (row.unclassified, row.non_relational, row.by_family) == (0, 1, {"hue test": 1})
+
+
+@pytest.mark.parametrize("name", ["16.png", "16.tiff", "8.tif", "float.tiff", "16.pgm"])
+def test_deep_grey_is_the_same_as_in_8_bits(name):
+    levels = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    deep = {"8": levels, "16": levels.astype(np.uint16) * 257, "float": np.float32(levels / 255)}
+    Image.fromarray(deep[Path(name).stem]).save(name)
+    assert np.array_equal(read_image(Path(name)), levels[..., None].repeat(3, 2))

@@ -11,16 +11,20 @@ import pytest
 
 from sortofclevr.harness import InputError, Network, check, discovery, run
 
+VALIDATION = "standard:split=validation"
+
 
 def test_the_rule_based_example(root):
     method = f"{root}/examples/rules.py:CountPixels"
-    assert run(method, limit=100).accuracy[0] > 0.97
+    assert run(method, suite=VALIDATION, limit=100).accuracy[0] > 0.97
     assert check(method).passed.all()
 
 
 def test_the_network_example_gets_training_budgets_and_seeds(root):
     method = f"{root}/examples/network.py:Gated"
-    row = run(method, budget="quick", params={"examples": 120_000}, seeds=2, limit=100).iloc[0]
+    row = run(
+        method, budget="quick", params={"examples": 120_000}, seeds=2, suite=VALIDATION, limit=100
+    ).iloc[0]
     assert row.label == "Gated (quick, examples=120000)"
     first, second = (seed["accuracy"] for seed in row.per_seed)
     assert min(first, second) > 0.45 and first != second
@@ -38,6 +42,8 @@ def test_the_package_example_installs_and_is_found(root, spawn, tmp_path):
         "first-word",
         "--set",
         "count=4",
+        "--suite",
+        VALIDATION,
         "--limit",
         50,
         "--format",

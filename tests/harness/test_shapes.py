@@ -29,6 +29,7 @@ def folder():
     image[1:9, 11:19, 2] = image[11:19, 11:19, 0] = 255
     Path("data").mkdir()
     for split, copies in {"train.large": 3, "train.tiny": 1, "train.x": 2, "test": 1}.items():
+        image[0, 0] = split == "test"  # what is tested is not trained on
         np.save(f"data/{split}.input.npy", np.stack([image] * 2 * copies))
         lines = {
             "query": "(is red (above blue))\n(is red (below blue))\n",
@@ -43,7 +44,7 @@ def folder():
 
 def test_a_folder_is_read_as_bgr_and_trains_on_its_largest_split(folder):
     assert run("bayesian", suite=folder).accuracy[0] == 1
-    assert len(opened(folder).splits["train"]) == 6
+    assert len(opened(folder).contents.splits["train"]) == 6
     assert run("question-prior", suite=folder).train_size[0] == 6
 
 

@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 import signal
@@ -8,7 +9,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from sortofclevr.harness import InputError, Method, predictions, report, results, run, store
+from sortofclevr.harness import (
+    InputError,
+    Method,
+    predictions,
+    report,
+    results,
+    run,
+    sources,
+    store,
+)
+from sortofclevr.harness.files import file_digest
 from sortofclevr.harness.weights import Weights
 
 USES_HELPERS = """
@@ -235,3 +246,61 @@ def test_a_module_counts_as_source_before_it_is_first_imported():
         "print(*(file.name for file in source_files(Bayesian)))"
     )
     assert "distances.py" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+@pytest.mark.parametrize(
+    "value", ["'word.txt'", "('word.txt',)", "{'a': ['word.txt']}", "'models'"]
+)
+def test_any_parameter_that_names_a_file_is_part_of_the_identity(write, value):
+    write(
+        "reader.py",
+        f"""
+        from dataclasses import field
+        from typing import Any, Literal
+        class Reader(Method):
+            source: Any = field(default_factory=lambda: {value})
+            design: Literal["notes"] = "notes"
+            def answer(self, batch):
+                return [None] * len(batch.questions)
+        """,
+    )
+    Path("models").mkdir()
+    for word, stored in [("yes", False), ("no", False), ("no", True)]:
+        for name in ("word.txt", "models/word.txt"):
+            Path(name).write_text(word)
+        Path("notes").write_text(str(stored))
+        assert run("reader.py:Reader", limit=1).stored[0] == stored
+
+
+def test_the_identity_of_weights_covers_the_trainer_and_the_loss(small_network, monkeypatch):
+    def edited(name):
+        with monkeypatch.context() as patch:
+            patch.setattr(sources, "file_digest", lambda f: file_digest(f) + "x" * (f.name == name))
+            sources._framework_part.cache_clear()
+            run(small_network, params={"examples": 768}, limit=1)
+        sources._framework_part.cache_clear()
+        return len(list(Path("runs/weights").glob("*.safetensors")))
+
+    names = ["", "scoring.py", "trainer.py", "optimizers.py", "networks.py", "training.py"]
+    assert [*map(edited, names)] == [1, 1, 2, 3, 4, 5]
+
+
+def test_a_retrained_row_stays_beside_the_shipped_one(small_network):
+    run(small_network, limit=2, out="made")
+    shutil.copytree("made/weights", "weights")
+    run(small_network, limit=2, retrain=True)
+    assert run(small_network, limit=2).weights[0] == "shipped"
+    rows = results().set_index("label").weights.to_dict()
+    assert rows == {"Small": "shipped", "Small (retrained)": "trained here"}
+
+
+def test_a_full_disk_gives_one_message_and_every_finished_row(harness, constant, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "")
+
+    run("pixel-rules", limit=2)
+    monkeypatch.setattr(os, "fsync", full)
+    outcome = harness("run", "pixel-rules", constant, "film", "--limit", 2, "--format", "json")
+    assert outcome.code == 1 and len(outcome.rows) == 3
+    assert outcome.err.count("Cannot write") == outcome.err.count("No space left") == 1
+    assert not list(Path().rglob("*.partial"))

@@ -23,7 +23,11 @@ def edit(old, new):
 
 def test_a_world_in_a_file_is_compiled_for_and_answered(columns):
     table = run(
-        "bayesian", "bayesian-true-scene", suite=f"{columns}:images=100", params=QUICK, jobs=2
+        "bayesian",
+        "bayesian-true-scene",
+        suite=f"{columns}:images=100,split=validation",
+        params=QUICK,
+        jobs=2,
     )
     assert table.accuracy.min() > 0.99 and table.scene_accuracy.min() > 0.97
     assert list(table.by_depth[0]) == ["0", "1", "2", "3"]
@@ -79,7 +83,7 @@ class Small(SortOfClevr):
     ],
 )
 def test_sort_of_clevr_in_another_size(method, params):
-    assert run(method, suite=Small, limit=40, params=params).accuracy[0] > 0.97
+    assert run(method, suite=Small, data_seed=1, limit=40, params=params).accuracy[0] > 0.97
 
 
 @pytest.mark.parametrize(

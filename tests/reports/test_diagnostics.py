@@ -31,7 +31,7 @@ def test_consistency_of_shapes_and_counts(claims, consistent):
 
 def test_a_blind_method_gets_no_pair():
     blind, perfect = run(
-        "question-prior", "pixel-rules", suite="complementary", limit=200
+        "question-prior", "pixel-rules", suite="complementary:split=validation", limit=200
     ).itertuples()
     assert (blind.pair_accuracy, perfect.pair_accuracy) == (0, 1) and blind.accuracy > 0.3
     assert perfect.consistency == perfect.uncommon_accuracy == 1
@@ -48,7 +48,7 @@ def test_uncommon_answers_leave_out_each_questions_commonest():
 
 
 def test_a_networks_mistakes_about_the_closest_object_have_small_margins():
-    run("relation-network", limit=500)
+    run("relation-network", suite="standard:split=validation", limit=500)
     closest = predictions().dropna(subset="margin")
     assert set(closest.family) == {"closest"}
     assert (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sortofclevr.harness import report, run
+from sortofclevr.harness import InputError, report, run
 from sortofclevr.reports.tables import percent
 
 NAME, ANSWER = "a_b & <i>50%", "=1+1</script><img src=x>"
@@ -103,3 +103,28 @@ def test_the_report_is_rewritten_only_when_results_change(constant):
 
 def test_a_near_miss_is_never_rounded_up_to_perfect():
     assert [percent(x) for x in (1, 39_999 / 40_000, 0.5)] == ["100.00", "99.99", "50.00"]
+
+
+def test_a_file_that_the_report_did_not_write_is_never_replaced(constant):
+    run(constant, limit=2)
+    Path("paper").mkdir()
+    Path("paper/table.tex").write_text("mine")
+    with pytest.raises(InputError, match=r"overwrite table\.tex"):
+        report(out="paper")
+    edited = report().with_name("table.md")
+    edited.write_text("mine")
+    run(constant, limit=3)
+    with pytest.raises(InputError, match=r"overwrite table\.md"):
+        report()
+    assert edited.read_text() == Path("paper/table.tex").read_text() == "mine"
+    assert not Path("paper/index.html").exists()
+
+
+def test_two_versions_of_a_data_set_never_share_a_table(tiles, sighted, constant):
+    tiles("data", 6)
+    run(constant, suite="data")
+    tiles("data", 6, change=lambda n: {"answer": "red"})
+    run(sighted, suite="data")
+    tables = report().with_name("table.md").read_text(encoding="utf-8").split("Accuracy (%)")[1:]
+    found = [("earlier version" in text, "Constant" in text, "Sighted" in text) for text in tables]
+    assert found == [(True, True, False), (False, False, True)]

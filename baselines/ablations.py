@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from ..harness.networks import Network
-from ..harness.vocabulary import PADDING, Vocabulary
+from ..harness.contract.network import Network
+from ..harness.contract.vocabulary import PADDING, Vocabulary
 from .fusion import WIDTH, Fused, Product, classifier, image_vector, question_vector
 
 

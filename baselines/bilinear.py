@@ -8,8 +8,8 @@ root, whose gradient is unbounded at zero.
 import torch
 from torch import Tensor, nn
 
-from ..harness.networks import Network
-from ..harness.vocabulary import Vocabulary
+from ..harness.contract.network import Network
+from ..harness.contract.vocabulary import Vocabulary
 from .fusion import WIDTH, Fused, classifier, image_vector, question_vector
 
 

@@ -9,8 +9,8 @@ from typing import Literal
 
 from torch import nn
 
-from ..harness.contract import PaperRow
-from ..harness.vocabulary import Vocabulary
+from ..harness.contract.method import PaperRow
+from ..harness.contract.vocabulary import Vocabulary
 from .encoders import CELLS, CellEncoder, QuestionEncoder, mlp
 from .fusion import WIDTH, Concatenation, Fused, Product, classifier, image_vector, question_vector
 from .published import SIZES, PublishedNetwork, Sizes

@@ -9,8 +9,8 @@ four glimpses; and skip connections go round the GRU and the update.
 import torch
 from torch import Tensor, nn
 
-from ..harness.networks import Network
-from ..harness.vocabulary import Vocabulary
+from ..harness.contract.network import Network
+from ..harness.contract.vocabulary import Vocabulary
 from .encoders import CELLS, GRID, CellEncoder, Explained, QuestionEncoder, attending, glimpse, mlp
 from .fusion import classifier
 

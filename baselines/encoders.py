@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from ..datasets import streams
-from ..harness.networks import resized
-from ..harness.vocabulary import PADDING, Vocabulary
+from ..harness.contract.network import resized
+from ..harness.contract.vocabulary import PADDING, Vocabulary
 
 SIZE, GRID = 75, 5
 CELLS = GRID * GRID

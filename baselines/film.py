@@ -8,8 +8,8 @@ first modulation, so that they run once for an image; and the classifier pools b
 import torch
 from torch import Tensor, nn
 
-from ..harness.networks import Network
-from ..harness.vocabulary import Vocabulary
+from ..harness.contract.network import Network
+from ..harness.contract.vocabulary import Vocabulary
 from .encoders import GRID, CellEncoder, Explained, QuestionEncoder, convolution, mlp
 from .fusion import classifier
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..harness.vocabulary import Vocabulary
+from ..harness.contract.vocabulary import Vocabulary
 from .encoders import CELLS, CellEncoder, QuestionEncoder, mlp
 
 WIDTH = 256

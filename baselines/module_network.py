@@ -15,16 +15,16 @@ import torch
 from torch import Tensor, nn
 
 from ..datasets.errors import Unsupported
-from ..datasets.executor import words_of
-from ..datasets.programs import DIRECTIONS, Program, call
-from ..datasets.questions import UNEXPLAINED, Templates
-from ..datasets.stack_machine import StackMachine, Step
+from ..datasets.language.executor import words_of
+from ..datasets.language.grammar import UNEXPLAINED, Templates
+from ..datasets.language.programs import DIRECTIONS, Program, call
+from ..datasets.language.stack_machine import StackMachine, Step
 from ..datasets.task import Task
-from ..harness import parameters
-from ..harness.contract import Batch, Oracle, OracleBatch, Prediction
-from ..harness.networks import Network, ink, resized
-from ..harness.recipes import Recipe, Trained
-from ..harness.vocabulary import Vocabulary
+from ..harness.contract import parameters
+from ..harness.contract.method import Batch, Oracle, OracleBatch, Prediction
+from ..harness.contract.network import Network, ink, resized
+from ..harness.contract.recipe import Recipe, Trained
+from ..harness.contract.vocabulary import Vocabulary
 from .encoders import SIZE, convolution, mlp
 
 GRID, WIDTH, KEY = 8, 64, 12

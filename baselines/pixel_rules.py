@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from ..datasets.recovery import match_scenes
-from ..harness.contract import Batch, Method, Posterior, Prediction
+from ..datasets.sort_of_clevr.recovery import match_scenes
+from ..harness.contract.method import Batch, Method, Posterior, Prediction
 
 
 class PixelRules(Method):

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ..datasets.questions import tokenize
-from ..harness.contract import Batch, Fitted, Prediction
-from ..harness.networks import ink
-from ..harness.parameters import Count
+from ..datasets.language.grammar import tokenize
+from ..harness.contract.method import Batch, Fitted, Prediction
+from ..harness.contract.network import ink
+from ..harness.contract.parameters import Count
 
 
 class Prior(Fitted):

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from torch import nn
 
-from ..harness.networks import Network
+from ..harness.contract.network import Network
 from .encoders import mlp
 
 

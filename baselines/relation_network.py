@@ -8,8 +8,8 @@ computed once for an image, however many questions it has; and the question also
 import torch
 from torch import Tensor, nn
 
-from ..harness.contract import PaperRow
-from ..harness.vocabulary import Vocabulary
+from ..harness.contract.method import PaperRow
+from ..harness.contract.vocabulary import Vocabulary
 from .encoders import CELLS, CellEncoder, QuestionEncoder, mlp
 from .published import SIZES, PublishedNetwork, Sizes
 

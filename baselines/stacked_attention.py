@@ -11,8 +11,8 @@ import torch
 from annotated_types import Interval
 from torch import Tensor, nn
 
-from ..harness.networks import Network
-from ..harness.vocabulary import PADDING, Vocabulary
+from ..harness.contract.network import Network
+from ..harness.contract.vocabulary import PADDING, Vocabulary
 from .encoders import CellEncoder, Explained, QuestionEncoder, attending, glimpse, mlp
 from .fusion import classifier
 

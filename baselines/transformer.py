@@ -6,8 +6,8 @@ through cross-attention. Departure: an LSTM reads the words.
 
 from torch import Tensor, nn
 
-from ..harness.networks import Network
-from ..harness.vocabulary import Vocabulary
+from ..harness.contract.network import Network
+from ..harness.contract.vocabulary import Vocabulary
 from .encoders import CellEncoder, Explained, QuestionEncoder, attending, mlp
 
 WIDTH, HEADS = 64, 4

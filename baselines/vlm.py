@@ -12,8 +12,8 @@ from PIL import Image
 from torch import Tensor
 
 from ..datasets.errors import InputError, require_extra
-from ..harness.contract import Answers, Batch, Method
-from ..harness.parameters import Count
+from ..harness.contract.method import Answers, Batch, Method
+from ..harness.contract.parameters import Count
 
 
 class Vlm(Method):

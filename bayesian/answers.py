@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from ..datasets.executor import execute
+from ..datasets.language.executor import execute
 from ..datasets.scenes import Scenes
 from ..datasets.task import Task
-from ..harness.contract import Batch, Posterior, Readings
+from ..harness.contract.method import Batch, Posterior, Readings
 
 # The chance that someone asks what has no answer. Below it, that is the better explanation.
 CARELESS = 1e-6

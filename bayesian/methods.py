@@ -9,14 +9,14 @@ from typing import Annotated, Any, ClassVar, Literal, cast
 
 from annotated_types import Interval
 
-from ..datasets.sort_of_clevr import SortOfClevr
-from ..harness.contract import Batch, Oracle, OracleBatch, PaperRow, Posterior, Readings
-from ..harness.parameters import Count
-from ..harness.recipes import Recipe
-from .compilation import RECIPES, Compilation, Design
-from .gibbs import require_small
-from .importance import Inference, PriorProposal, SceneProposal
-from .moves import move, repair
+from ..datasets.sort_of_clevr.world import SortOfClevr
+from ..harness.contract.method import Batch, Oracle, OracleBatch, PaperRow, Posterior, Readings
+from ..harness.contract.parameters import Count
+from ..harness.contract.recipe import Recipe
+from .proposals.compilation import RECIPES, Compilation, Design
+from .scenes.gibbs import require_small
+from .scenes.importance import Inference, PriorProposal, SceneProposal
+from .scenes.moves import move, repair
 from .solver import InferredPrograms, SampledScenes
 
 

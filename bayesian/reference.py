@@ -7,10 +7,10 @@ from annotated_types import Interval
 from torch import Tensor
 
 from ..datasets import streams
-from ..harness.contract import Batch, Prediction
+from ..harness.contract.method import Batch, Prediction
 from .answers import marginalise
-from .gibbs import CHAINS_AT_ONCE, ExactLikelihood, require_small
-from .importance import Inference, PriorProposal, unweighted
+from .scenes.gibbs import CHAINS_AT_ONCE, ExactLikelihood, require_small
+from .scenes.importance import Inference, PriorProposal, unweighted
 from .solver import InferredPrograms
 
 

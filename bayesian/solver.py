@@ -7,18 +7,18 @@ from typing import Annotated, Literal
 
 from annotated_types import Interval
 
-from ..datasets.phrases import Phrases
-from ..datasets.programs import Program
+from ..datasets.language.phrases import Phrases
+from ..datasets.language.programs import Program
 from ..datasets.worlds import Likelihood
-from ..harness.contract import Batch, Method, Prediction, Readings
-from ..harness.recipes import Recipe
+from ..harness.contract.method import Batch, Method, Prediction, Readings
+from ..harness.contract.recipe import Recipe
 from .answers import ILL_POSED, marginalise
-from .autoencoder import Autoencoding
-from .english import understand
-from .importance import Inference, SceneProposal, importance_sample
-from .likelihoods import Kernel, make_kernel
-from .questions import WordVectorKernel
-from .vectors import read_vectors, train_vectors
+from .language.english import understand
+from .language.vectors import read_vectors, train_vectors
+from .language.word2vec import WordVectorKernel
+from .scenes.autoencoder import Autoencoding
+from .scenes.importance import Inference, SceneProposal, importance_sample
+from .scenes.likelihoods import Kernel, make_kernel
 
 MAX_PARTICLES = 200_000
 Width = Annotated[float, Interval(ge=1e-9, le=1e9)]

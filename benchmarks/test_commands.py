@@ -6,11 +6,11 @@ import pytest
 import torch
 from PIL import Image
 
-from sortofclevr.datasets.suites import Standard
+from sortofclevr.datasets.suites.suite import Standard
 from sortofclevr.harness import export, run
-from sortofclevr.harness.store import Store
-from sortofclevr.harness.suites import open_suite
-from sortofclevr.harness.timing import measure
+from sortofclevr.harness.running.opening import open_suite
+from sortofclevr.harness.running.store import Store
+from sortofclevr.harness.system.timing import measure
 
 TABLE_1 = "relation-network cnn-lstm bayesian bayesian-true-question bayesian-true-scene"
 

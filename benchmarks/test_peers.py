@@ -6,13 +6,14 @@ import pytest
 import torch
 
 from sortofclevr.baselines.relation_network import RelationNetwork
-from sortofclevr.datasets.renderers import FastRenderer, OpenCVRenderer
-from sortofclevr.datasets.suites import Standard
-from sortofclevr.harness import cases, machine, trials
-from sortofclevr.harness.equipping import equip
-from sortofclevr.harness.jobs import obtain_weights
-from sortofclevr.harness.store import Store
-from sortofclevr.harness.trainer import Trainer
+from sortofclevr.datasets.sort_of_clevr.renderers import FastRenderer, OpenCVRenderer
+from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.harness.running import cases, trials
+from sortofclevr.harness.running.equipping import equip
+from sortofclevr.harness.running.jobs import obtain_weights
+from sortofclevr.harness.running.store import Store
+from sortofclevr.harness.system import machine
+from sortofclevr.harness.training.trainer import Trainer
 
 CPU, SUITE, QUESTIONS_PER_IMAGE, PARTICLES = torch.device("cpu"), Standard(), 20, 100
 

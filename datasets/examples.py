@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .errors import Unsupported
-from .questions import Question
+from .language.grammar import Question
 from .scenes import Scenes
 
 

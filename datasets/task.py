@@ -10,14 +10,14 @@ from torch import Tensor
 
 from . import streams
 from .errors import Unsupported
-from .executor import execute
-from .families import BINARY, UNARY, Family, template_grammar
-from .noise import Noise
+from .language.executor import execute
+from .language.grammar import Grammar, Templates
+from .language.programs import Program
 from .prior import sample_scenes
-from .programs import Program
-from .questions import Grammar, Templates
 from .scenes import Scenes
-from .sort_of_clevr import SortOfClevr
+from .sort_of_clevr.families import BINARY, UNARY, Family, template_grammar
+from .sort_of_clevr.noise import Noise
+from .sort_of_clevr.world import SortOfClevr
 from .worlds import World
 
 

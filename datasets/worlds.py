@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from . import streams
-from .compositional import compositional_grammar
 from .fields import make_dataclass
-from .questions import Grammar
+from .language.compositional import compositional_grammar
+from .language.grammar import Grammar
 from .scenes import ABSENT, Scenes
 
 

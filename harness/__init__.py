@@ -6,62 +6,70 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ..datasets.errors import InputError as InputError
     from ..datasets.errors import Unsupported as Unsupported
-    from ..datasets.phrases import Phrases as Phrases
-    from ..datasets.phrases import Rule as Rule
-    from ..datasets.programs import call as call
-    from ..datasets.renderers import Renderer as Renderer
+    from ..datasets.language.phrases import Phrases as Phrases
+    from ..datasets.language.phrases import Rule as Rule
+    from ..datasets.language.programs import call as call
     from ..datasets.scenes import ABSENT as ABSENT
     from ..datasets.scenes import Scenes as Scenes
-    from ..datasets.sort_of_clevr import SortOfClevr as SortOfClevr
+    from ..datasets.sort_of_clevr.renderers import Renderer as Renderer
+    from ..datasets.sort_of_clevr.world import SortOfClevr as SortOfClevr
     from ..datasets.worlds import Independent as Independent
     from ..datasets.worlds import World as World
-    from .asking import ask as ask
-    from .auditing import audit as audit
-    from .bench import bench_methods as bench_methods
-    from .bench import bench_particles as bench_particles
-    from .bench import bench_renderers as bench_renderers
-    from .catalogue import list_methods as list_methods
-    from .checks import check as check
-    from .contract import Batch as Batch
-    from .contract import Fitted as Fitted
-    from .contract import Method as Method
-    from .contract import Oracle as Oracle
-    from .contract import OracleBatch as OracleBatch
-    from .contract import Posterior as Posterior
-    from .contract import Prediction as Prediction
-    from .exporting import export as export
-    from .failures import MethodsFailed as MethodsFailed
-    from .networks import Network as Network
-    from .recipes import Recipe as Recipe
-    from .reporting import predictions as predictions
-    from .reporting import report as report
-    from .reporting import results as results
-    from .runner import run as run
-    from .scoring import score as score
-    from .vocabulary import Vocabulary as Vocabulary
+    from .commands.ask import ask as ask
+    from .commands.audit import audit as audit
+    from .commands.bench import bench_methods as bench_methods
+    from .commands.bench import bench_particles as bench_particles
+    from .commands.bench import bench_renderers as bench_renderers
+    from .commands.catalogue import list_methods as list_methods
+    from .commands.check import check as check
+    from .commands.export import export as export
+    from .commands.report import predictions as predictions
+    from .commands.report import report as report
+    from .commands.report import results as results
+    from .commands.run import run as run
+    from .commands.score import score as score
+    from .contract.method import Batch as Batch
+    from .contract.method import Fitted as Fitted
+    from .contract.method import Method as Method
+    from .contract.method import Oracle as Oracle
+    from .contract.method import OracleBatch as OracleBatch
+    from .contract.method import Posterior as Posterior
+    from .contract.method import Prediction as Prediction
+    from .contract.network import Network as Network
+    from .contract.recipe import Recipe as Recipe
+    from .contract.vocabulary import Vocabulary as Vocabulary
+    from .plugins.failures import MethodsFailed as MethodsFailed
 
 _MODULES = {
     "..datasets.errors": ["InputError", "Unsupported"],
-    "..datasets.phrases": ["Phrases", "Rule"],
-    "..datasets.programs": ["call"],
-    "..datasets.renderers": ["Renderer"],
+    "..datasets.language.phrases": ["Phrases", "Rule"],
+    "..datasets.language.programs": ["call"],
+    "..datasets.sort_of_clevr.renderers": ["Renderer"],
     "..datasets.scenes": ["ABSENT", "Scenes"],
-    "..datasets.sort_of_clevr": ["SortOfClevr"],
+    "..datasets.sort_of_clevr.world": ["SortOfClevr"],
     "..datasets.worlds": ["Independent", "World"],
-    ".asking": ["ask"],
-    ".auditing": ["audit"],
-    ".bench": ["bench_methods", "bench_particles", "bench_renderers"],
-    ".catalogue": ["list_methods"],
-    ".checks": ["check"],
-    ".contract": ["Batch", "Fitted", "Method", "Oracle", "OracleBatch", "Posterior", "Prediction"],
-    ".exporting": ["export"],
-    ".networks": ["Network"],
-    ".recipes": ["Recipe"],
-    ".reporting": ["predictions", "report", "results"],
-    ".failures": ["MethodsFailed"],
-    ".runner": ["run"],
-    ".scoring": ["score"],
-    ".vocabulary": ["Vocabulary"],
+    ".commands.ask": ["ask"],
+    ".commands.audit": ["audit"],
+    ".commands.bench": ["bench_methods", "bench_particles", "bench_renderers"],
+    ".commands.catalogue": ["list_methods"],
+    ".commands.check": ["check"],
+    ".contract.method": [
+        "Batch",
+        "Fitted",
+        "Method",
+        "Oracle",
+        "OracleBatch",
+        "Posterior",
+        "Prediction",
+    ],
+    ".commands.export": ["export"],
+    ".contract.network": ["Network"],
+    ".contract.recipe": ["Recipe"],
+    ".commands.report": ["predictions", "report", "results"],
+    ".plugins.failures": ["MethodsFailed"],
+    ".commands.run": ["run"],
+    ".commands.score": ["score"],
+    ".contract.vocabulary": ["Vocabulary"],
 }
 __all__ = [name for names in _MODULES.values() for name in names]  # pyright: ignore
 

@@ -11,7 +11,7 @@ import pytest
 import torch
 from PIL import Image
 
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 from sortofclevr.harness import cli
 
 ROOT = Path(__file__).parents[1]

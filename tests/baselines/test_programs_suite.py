@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sortofclevr.harness import InputError, check, export, predictions, run
-from sortofclevr.harness.weights import Weights
+from sortofclevr.harness.training.weights import Weights
 
 VALIDATION = "programs:split=validation"
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from sortofclevr.datasets.renderers import render
+from sortofclevr.datasets.sort_of_clevr.renderers import render
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,9 @@
 import pytest
 
-from sortofclevr.bayesian.english import understand
-from sortofclevr.datasets.hard_suites import Paraphrase
-from sortofclevr.datasets.simulated import Conversation
-from sortofclevr.datasets.suites import Standard
+from sortofclevr.bayesian.language.english import understand
+from sortofclevr.datasets.sort_of_clevr.hard_suites import Paraphrase
+from sortofclevr.datasets.suites.generated import Conversation
+from sortofclevr.datasets.suites.suite import Standard
 from sortofclevr.harness import predictions, run
 
 TASK = Standard().task

@@ -6,12 +6,12 @@ import pytest
 import torch
 from scipy import stats
 
-from sortofclevr.bayesian.gibbs import ExactLikelihood
-from sortofclevr.bayesian.importance import resample
 from sortofclevr.bayesian.reference import BayesianGibbs, split_r_hat
+from sortofclevr.bayesian.scenes.gibbs import ExactLikelihood
+from sortofclevr.bayesian.scenes.importance import resample
 from sortofclevr.datasets import streams
-from sortofclevr.datasets.hard_suites import Occluded, Speckled
-from sortofclevr.datasets.noise import Occlusion, Speckle
+from sortofclevr.datasets.sort_of_clevr.hard_suites import Occluded, Speckled
+from sortofclevr.datasets.sort_of_clevr.noise import Occlusion, Speckle
 from sortofclevr.datasets.task import template_task
 from sortofclevr.harness import Batch, Posterior, run
 

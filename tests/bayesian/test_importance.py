@@ -5,15 +5,15 @@ import torch
 from scipy import stats
 
 from sortofclevr.bayesian.answers import marginalise
-from sortofclevr.bayesian.importance import importance_sample, merge, normalise
-from sortofclevr.bayesian.likelihoods import PixelKernel
-from sortofclevr.bayesian.proposal import ProposalNetwork
+from sortofclevr.bayesian.proposals.convolutional import ProposalNetwork
+from sortofclevr.bayesian.scenes.importance import importance_sample, merge, normalise
+from sortofclevr.bayesian.scenes.likelihoods import PixelKernel
 from sortofclevr.datasets import streams
 from sortofclevr.datasets.scenes import Scenes
-from sortofclevr.datasets.simulated import Programs
+from sortofclevr.datasets.suites.generated import Programs
 from sortofclevr.datasets.task import template_task
 from sortofclevr.harness import Batch, Posterior
-from sortofclevr.harness.contract import Readings
+from sortofclevr.harness.contract.method import Readings
 
 WIDTH = 4.0
 

@@ -4,16 +4,16 @@ import sys
 import pytest
 import torch
 
-from sortofclevr.bayesian.factorised import Factorised
-from sortofclevr.bayesian.importance import normalise
-from sortofclevr.bayesian.likelihoods import PixelKernel
-from sortofclevr.bayesian.proposal import ProposalNetwork
+from sortofclevr.bayesian.proposals.convolutional import ProposalNetwork
+from sortofclevr.bayesian.proposals.factorised import Factorised
+from sortofclevr.bayesian.scenes.importance import normalise
+from sortofclevr.bayesian.scenes.likelihoods import PixelKernel
 from sortofclevr.datasets.prior import log_priors
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 from sortofclevr.datasets.task import template_task
 from sortofclevr.harness import InputError, run
 
-engine = pytest.importorskip("sortofclevr.bayesian.pyprob_engine")
+engine = pytest.importorskip("sortofclevr.bayesian.engines.pyprob_model")
 
 
 @torch.no_grad()

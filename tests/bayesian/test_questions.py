@@ -6,10 +6,10 @@ import pytest
 import torch
 from gensim.models import KeyedVectors
 
-from sortofclevr.bayesian.questions import WordVectorKernel
-from sortofclevr.bayesian.vectors import read_vectors, train_vectors
-from sortofclevr.datasets.families import template_grammar
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
+from sortofclevr.bayesian.language.vectors import read_vectors, train_vectors
+from sortofclevr.bayesian.language.word2vec import WordVectorKernel
+from sortofclevr.datasets.sort_of_clevr.families import template_grammar
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 from sortofclevr.harness import InputError, run
 
 GRAMMAR = template_grammar(SortOfClevr().colors)

@@ -1,16 +1,16 @@
 import pytest
 import torch
 
-from sortofclevr.bayesian.factorised import Factorised
-from sortofclevr.bayesian.likelihoods import PixelKernel, make_kernel
-from sortofclevr.bayesian.variational import BayesianSvi
+from sortofclevr.bayesian.engines.pyro import BayesianSvi
+from sortofclevr.bayesian.proposals.factorised import Factorised
+from sortofclevr.bayesian.scenes.likelihoods import PixelKernel, make_kernel
 from sortofclevr.datasets.prior import log_priors
 from sortofclevr.datasets.scenes import Scenes
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 from sortofclevr.datasets.task import template_task
 from sortofclevr.harness import Batch, run
 
-engine = pytest.importorskip("sortofclevr.bayesian.pyro_engine")
+engine = pytest.importorskip("sortofclevr.bayesian.engines.pyro_model")
 
 
 @pytest.fixture(scope="module")

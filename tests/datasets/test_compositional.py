@@ -8,13 +8,13 @@ import pytest
 import torch
 from scipy import stats
 
-from sortofclevr.datasets import balancing
-from sortofclevr.datasets.compositional import compositional_grammar
 from sortofclevr.datasets.examples import Mix
-from sortofclevr.datasets.parsing import Wording
-from sortofclevr.datasets.phrases import Phrases, Rule, words
-from sortofclevr.datasets.programs import call
-from sortofclevr.datasets.simulated import Programs
+from sortofclevr.datasets.language.compositional import compositional_grammar
+from sortofclevr.datasets.language.parsing import Wording
+from sortofclevr.datasets.language.phrases import Phrases, Rule, words
+from sortofclevr.datasets.language.programs import call
+from sortofclevr.datasets.suites import balancing
+from sortofclevr.datasets.suites.generated import Programs
 
 SUITE, DEEPER = (
     Programs(split="validation", images=1024),

@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from sortofclevr.datasets import streams
-from sortofclevr.datasets.executor import execute
-from sortofclevr.datasets.programs import DIRECTIONS, OPERATIONS, call
+from sortofclevr.datasets.language.executor import execute
+from sortofclevr.datasets.language.programs import DIRECTIONS, OPERATIONS, call
 from sortofclevr.datasets.scenes import ABSENT
-from sortofclevr.datasets.shapes_world import ShapesWorld
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
+from sortofclevr.datasets.shapes.world import ShapesWorld
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 from sortofclevr.datasets.task import Task
 
 # These are checked against school geometry in test_programs.py.

@@ -5,7 +5,8 @@ import torch
 from scipy import stats
 
 from sortofclevr.datasets.examples import Mix
-from sortofclevr.datasets.hard_suites import (
+from sortofclevr.datasets.prior import log_priors
+from sortofclevr.datasets.sort_of_clevr.hard_suites import (
     SUITES,
     Complementary,
     NovelPairs,
@@ -13,10 +14,9 @@ from sortofclevr.datasets.hard_suites import (
     Paraphrase,
     Speckled,
 )
-from sortofclevr.datasets.prior import log_priors
-from sortofclevr.datasets.recovery import color_numbers
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
-from sortofclevr.datasets.suites import Standard
+from sortofclevr.datasets.sort_of_clevr.recovery import color_numbers
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
+from sortofclevr.datasets.suites.suite import Standard
 from sortofclevr.harness import Vocabulary
 
 CPU, CLEAN = torch.device("cpu"), Standard().pictures(slice(0, 300))

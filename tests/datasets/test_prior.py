@@ -8,7 +8,7 @@ from scipy import stats
 
 from sortofclevr.datasets import streams
 from sortofclevr.datasets.prior import log_priors, sample_scenes
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 
 
 def keys(count, device="cpu"):

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from sortofclevr.datasets.programs import UNDEFINED
+from sortofclevr.datasets.language.programs import UNDEFINED
 from sortofclevr.datasets.scenes import Scenes
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
-from sortofclevr.datasets.suites import Ternary
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
+from sortofclevr.datasets.suites.suite import Ternary
 from sortofclevr.datasets.task import template_task
 
 TASK = template_task(SortOfClevr())

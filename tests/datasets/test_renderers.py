@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from sortofclevr.datasets import renderers, streams
+from sortofclevr.datasets import streams
 from sortofclevr.datasets.scenes import Scenes
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
+from sortofclevr.datasets.sort_of_clevr import renderers
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 
 CPU = torch.device("cpu")
 ALL = [renderers.OpenCVRenderer, renderers.FastRenderer, renderers.TorchRenderer]

@@ -3,11 +3,11 @@ from random import Random
 
 import pytest
 
-from sortofclevr.datasets.labels import spelling
-from sortofclevr.datasets.replies import Reader
-from sortofclevr.datasets.simulated import Programs
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
-from sortofclevr.datasets.suites import Standard
+from sortofclevr.datasets.metrics.labels import spelling
+from sortofclevr.datasets.metrics.replies import Reader
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
+from sortofclevr.datasets.suites.generated import Programs
+from sortofclevr.datasets.suites.suite import Standard
 
 SIMULATED = Reader(SortOfClevr().answers, SortOfClevr.synonyms)
 OWN = ["yes", "no", "dog", "red", "light gray", "gray", "vitamin", "a", "b", "1", "5", "13", "1000"]

@@ -6,7 +6,7 @@ import torch
 from scipy import stats
 
 from sortofclevr.datasets.examples import Mix
-from sortofclevr.datasets.suites import Standard
+from sortofclevr.datasets.suites.suite import Standard
 
 CPU = torch.device("cpu")
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sortofclevr.datasets.simulated import Programs
-from sortofclevr.datasets.suites import Standard
+from sortofclevr.datasets.suites.generated import Programs
+from sortofclevr.datasets.suites.suite import Standard
 from sortofclevr.harness import ask
 
 SUITE = Standard(split="validation", images=8)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from sortofclevr.harness import timing
+from sortofclevr.harness.system import timing
 
 VALIDATION = "standard:split=validation"
 
@@ -60,7 +60,7 @@ def test_methods_needs_no_weights_and_survives_a_failure(harness, small_network,
 
 
 def small_words():
-    from sortofclevr.datasets.suites import Standard
+    from sortofclevr.datasets.suites.suite import Standard
 
     return len(Standard().task.grammar.words) + 2
 

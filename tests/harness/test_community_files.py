@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from sortofclevr.datasets import unpickling
-from sortofclevr.datasets.recovery import recover_scenes
-from sortofclevr.datasets.sort_of_clevr import SortOfClevr
+from sortofclevr.datasets.formats import unpickling
+from sortofclevr.datasets.sort_of_clevr.recovery import recover_scenes
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 from sortofclevr.harness import InputError, audit, export, run
 
 

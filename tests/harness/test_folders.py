@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from sortofclevr.datasets.images import read_image
-from sortofclevr.datasets.suites import Standard
+from sortofclevr.datasets.suites.suite import Standard
 from sortofclevr.harness import InputError, export, predictions, report, run, score
 
 METHODS = ["relation-network", "bayesian", "bayesian-true-scene", "question-prior"]

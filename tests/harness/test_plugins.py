@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from sortofclevr.harness import InputError, Network, check, discovery, run
+from sortofclevr.harness import InputError, Network, check, run
+from sortofclevr.harness.plugins import discovery
 
 VALIDATION = "standard:split=validation"
 

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from sortofclevr.harness import InputError, MethodsFailed, predictions, run
-from sortofclevr.harness.scheduling import Local
-from sortofclevr.harness.slurm import Slurm
+from sortofclevr.harness.running.scheduling import Local
+from sortofclevr.harness.running.slurm import Slurm
 
 # Stand-ins for a cluster. Like the real one, sbatch returns at once; sacct knows how a job ended.
 SBATCH = """#!/bin/bash

@@ -7,13 +7,13 @@ import pytest
 import torch
 from scipy import stats
 
-from sortofclevr.datasets import shapes_world
 from sortofclevr.datasets.images import write_image
-from sortofclevr.datasets.shapes_world import ShapesWorld
-from sortofclevr.datasets.simulated import Simulated
+from sortofclevr.datasets.shapes import world as shapes_world
+from sortofclevr.datasets.shapes.world import ShapesWorld
+from sortofclevr.datasets.suites.generated import Simulated
 from sortofclevr.harness import InputError, ask, run
-from sortofclevr.harness.store import Store
-from sortofclevr.harness.suites import open_suite
+from sortofclevr.harness.running.opening import open_suite
+from sortofclevr.harness.running.store import Store
 
 WORLD = ShapesWorld()
 

@@ -9,18 +9,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from sortofclevr.harness import (
-    InputError,
-    Method,
-    predictions,
-    report,
-    results,
-    run,
-    sources,
-    store,
-)
-from sortofclevr.harness.files import file_digest
-from sortofclevr.harness.weights import Weights
+from sortofclevr.harness import InputError, Method, predictions, report, results, run
+from sortofclevr.harness.plugins import sources
+from sortofclevr.harness.running import store
+from sortofclevr.harness.system.files import file_digest
+from sortofclevr.harness.training.weights import Weights
 
 USES_HELPERS = """
     class Helped(Method):

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from sortofclevr.harness import InputError, Method, export, run
-from sortofclevr.harness.weights import Weights
+from sortofclevr.harness.training.weights import Weights
 
 
 def trained(out):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from sortofclevr.datasets.suites import Standard
+from sortofclevr.datasets.suites.suite import Standard
 from sortofclevr.harness import predictions, report, run
 from sortofclevr.reports import diagnostics
 

@@ -1,0 +1,1 @@
+"""The same model under other probabilistic programming systems."""

@@ -1,0 +1,1 @@
+"""Inferring the program from ordinary English or from word vectors."""

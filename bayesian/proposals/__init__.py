@@ -1,0 +1,1 @@
+"""Networks that propose scenes, and how they are trained."""

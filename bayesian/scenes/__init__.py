@@ -1,0 +1,1 @@
+"""Inferring the scene: samplers and likelihoods."""

@@ -1,0 +1,100 @@
+"""Finding a folder's metadata files, and the split that each of their rows belongs to."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..suites.contents import SPLIT_NAMES, SplitName
+from .tables import Record, read_records
+
+NAMES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
+
+
+class Row(NamedTuple):
+    image: Path
+    file: Path
+    record: Record
+
+    def text(self, column: str) -> str | None:
+        return self.record.text(column, self.file)
+
+
+def gather(folder: Path) -> tuple[dict[SplitName, list[Row]], list[str]]:
+    """Each split's rows, and a remark on whatever was not read or could be read otherwise."""
+    found = list(_metadata_files(folder))
+    files = [file for file in found if file.name.lower() in NAMES]
+    remarks = [
+        f"{file} is not read, only {', '.join(NAMES)}." for file in found if file not in files
+    ]
+    if not files:
+        raise InputError(
+            f"There is no {', '.join(NAMES[:-1])} or {NAMES[-1]} in or below {folder}."
+        )
+    for earlier, file in pairwise(files):
+        if earlier.parent == file.parent:
+            raise InputError(f"{file.parent} has both {earlier.name} and {file.name}. Keep one.")
+
+    homes = {file: _split_word(file.parent.relative_to(folder).parts) for file in files}
+    by_word: dict[str, list[Row]] = defaultdict(list)
+    for file, home in homes.items():
+        if home is None and file.parent != folder and any(homes.values()):
+            remarks.append(
+                f"{file} is not read: its folder is not named train, validation or test."
+            )
+            continue
+        for record in read_records(file, ["file_name", "question"]):
+            word, row = _row(record, file, home)
+            by_word[word].append(row)
+
+    names = dict(SPLIT_NAMES)
+    if by_word.keys() & {"test", "testing"} and by_word.keys() & {"eval", "evaluation"}:
+        names["eval"] = names["evaluation"] = "validation"
+        remarks.append(f"{folder} has a test split, so its eval split is taken as validation.")
+    rows: dict[SplitName, list[Row]] = defaultdict(list)
+    for word, own in by_word.items():
+        rows[names[word]] += own
+    return dict(rows), remarks
+
+
+def _metadata_files(folder: Path) -> Iterator[Path]:
+    """Links are followed, since a split is often one, but no folder is entered twice."""
+    for place, below, names in os.walk(folder, followlinks=True):
+        above = {parent.resolve() for parent in (Path(place), *Path(place).parents)}
+        visible = (name for name in below if not name.startswith((".", "__")))
+        below[:] = sorted(name for name in visible if Path(place, name).resolve() not in above)
+        yield from sorted(Path(place, n) for n in names if n.lower().startswith("metadata."))
+
+
+def _split_word(folders: Sequence[str]) -> str | None:
+    """From the outermost folder that names one split, as `train2014` and `test-dev` do."""
+    for name in folders:
+        words = [word for word in re.split(r"[-._ \d]", name.lower()) if word in SPLIT_NAMES]
+        if len({SPLIT_NAMES[word] for word in words if word != "dev"}) <= 1 and words:
+            return words[0]
+    return None
+
+
+def _row(record: Record, file: Path, home: str | None) -> tuple[str, Row]:
+    where, name = f"{file}, {record.place}", record.text("file_name", file)
+    if name is None or record.text("question", file) is None:
+        raise InputError(f"{where}: the file_name or the question is empty.")
+    relative = Path(name.replace("\\", "/"))
+    if relative.is_absolute() or ".." in relative.parts:  # a report would show that other file
+        raise InputError(f"{where}: {name} lies outside the folder.")
+
+    column = record.text("split", file)
+    stated = column and _split_word([column])
+    if column and not stated:
+        raise InputError(f"{where}: the split must be train, validation or test, not {column!r}.")
+    if home and stated and SPLIT_NAMES[home] != SPLIT_NAMES[stated]:
+        raise InputError(
+            f"{where}: its split is {column}, but its folder is {home}. Move the metadata to the "
+            "top folder, or remove the split column."
+        )
+    word = home or stated or _split_word(relative.parts[:-1]) or "test"
+    return word, Row(file.parent / relative, file, record)

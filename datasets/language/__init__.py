@@ -1,0 +1,1 @@
+"""Programs, their executor, and the grammars that word them as questions."""

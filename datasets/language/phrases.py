@@ -1,0 +1,171 @@
+"""A probabilistic grammar of phrases, for questions that are too many to list."""
+
+import itertools
+import math
+import re
+from bisect import bisect
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from random import Random
+from typing import Any, NamedTuple
+
+from .grammar import Grammar, Question, tokenize
+from .parsing import Parser, Production, Wording
+from .programs import Program
+
+START = "question"
+_SLOT = re.compile(r"\{(\w+)\}")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One way to word a symbol, such as "the object closest to {one}".
+
+    No rule may start with its own symbol, and every recursion must pass through a hop.
+    """
+
+    text: str
+    meaning: Callable[..., Hashable] = lambda only: only  # given the meaning of each slot
+    weight: float = 1  # against the symbol's other rules
+    hops: int = 0  # that it adds to the depth
+    family: str = ""  # for the rules of "question"
+    asked: bool = True  # False: it is understood, but no suite words a question so
+
+    @cached_property
+    def slots(self) -> list[str]:
+        return _SLOT.findall(self.text)
+
+    @cached_property
+    def pattern(self) -> str:
+        return _SLOT.sub("{}", self.text)
+
+
+def words(*choices: str, suffix: str = "") -> list[Rule]:
+    """Rules for words that mean themselves."""
+    return [Rule(word + suffix, lambda word=word: word) for word in choices]
+
+
+class _Options(NamedTuple):
+    """The ways in which a symbol can have one depth."""
+
+    expansions: list[tuple[Rule, list[tuple[str, int]]]]  # a rule, and each slot's symbol and depth
+    sums: list[float]  # running, of their probabilities
+
+    @property
+    def probability(self) -> float:
+        return self.sums[-1] if self.sums else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Phrases(Grammar):
+    rules: Mapping[str, Sequence[Rule]]  # by symbol. A question is the symbol "question"
+    depths: range = range(4)  # of the questions that are asked
+    wording: Wording = field(default_factory=Wording)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Phrases, (self.rules, self.depths, self.wording)  # without what it has cached
+
+    def families(self, depth: int) -> list[str]:
+        """Those that have questions of this depth."""
+        return list(dict.fromkeys(r.family for r, _ in self._options(START, depth).expansions))
+
+    def sample(self, family: str, depth: int, random: Random) -> Question:
+        """From the grammar's own distribution, given the family and the depth."""
+        text, program = self._expand(self._options(START, depth, family), random)
+        return _question(text, program, family, depth)
+
+    def parse(self, text: str) -> Question | None:
+        readings = self._exact.parse(START, text)
+        if isinstance(readings, str):
+            return None
+        family, program = max(readings, key=readings.__getitem__)
+        return _question(text, program, family, program.depth)
+
+    def readings(self, text: str) -> dict[Program, float] | str:
+        """p(program | text), summed exactly over every derivation; or why there is none."""
+        joint = self._lenient.parse(START, text)
+        if isinstance(joint, str):
+            return joint
+        total, posterior = sum(joint.values()), {}
+        for (_, program), probability in joint.items():
+            posterior[program] = posterior.get(program, 0) + probability / total
+        return posterior
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Too many to list: these are fragments that have every word, and the longest question."""
+        asked = [rule for rules in self.rules.values() for rule in rules if rule.asked]
+        longest = max((self._longest(START, depth) for depth in self.depths), key=_length)
+        return [longest, *(_SLOT.sub(" ", rule.text) for rule in asked)]
+
+    def _expand(self, options: _Options, random: Random) -> tuple[str, Any]:
+        rule, slots = options.expansions[bisect(options.sums, random.random() * options.sums[-1])]
+        if not slots:
+            return rule.text, rule.meaning()
+        texts, meanings = zip(
+            *[self._expand(self._options(*s), random) for s in slots], strict=True
+        )
+        return rule.pattern.format(*texts), rule.meaning(*meanings)
+
+    def _options(self, symbol: str, depth: int, family: str | None = None) -> _Options:
+        if (key := (symbol, depth, family)) not in self._known:
+            rules = [rule for rule in self.rules[symbol] if rule.asked]
+            total, expansions, chances = sum(rule.weight for rule in rules), [], []
+            for rule in (rule for rule in rules if family in (None, rule.family)):
+                inner = depth - rule.hops
+                for depths in itertools.product(range(inner + 1), repeat=len(rule.slots)):
+                    slots = list(zip(rule.slots, depths, strict=True))
+                    if max(depths, default=0) == inner and (
+                        chance := math.prod(self._options(*slot).probability for slot in slots)
+                    ):
+                        expansions.append((rule, slots))
+                        chances.append(rule.weight / total * chance)
+            self._known[key] = _Options(expansions, list(itertools.accumulate(chances)))
+        return self._known[key]
+
+    def _longest(self, symbol: str, depth: int) -> str:
+        if (symbol, depth) not in self._known:
+            texts = (
+                rule.pattern.format(*(self._longest(*slot) for slot in slots))
+                for rule, slots in self._options(symbol, depth).expansions
+            )
+            self._known[symbol, depth] = max(texts, key=_length, default="")
+        return self._known[symbol, depth]
+
+    @cached_property
+    def _known(self) -> dict[tuple, Any]:
+        return {}
+
+    @cached_property
+    def _exact(self) -> Parser:
+        return Parser(self._productions(lambda rule: rule.asked), Wording())
+
+    @cached_property
+    def _lenient(self) -> Parser:
+        return Parser(self._productions(lambda rule: True), self.wording)
+
+    def _productions(self, wanted: Callable[[Rule], bool]) -> dict[str, list[Production]]:
+        def production(symbol: str, rule: Rule, total: float) -> Production:
+            parts = [
+                part
+                for n, piece in enumerate(_SLOT.split(rule.text))
+                for part in ([f"{{{piece}}}"] if n % 2 else tokenize(piece))
+            ]
+            tagged = symbol == START
+            meaning = (lambda *m: (rule.family, rule.meaning(*m))) if tagged else rule.meaning
+            return Production(parts, meaning, rule.weight / total)
+
+        chosen = {symbol: list(filter(wanted, rules)) for symbol, rules in self.rules.items()}
+        return {
+            symbol: [production(symbol, rule, sum(r.weight for r in rules)) for rule in rules]
+            for symbol, rules in chosen.items()
+        }
+
+
+def _question(text: str, program: Program, family: str, depth: int) -> Question:
+    return Question(text, program, family, (), "relational" if depth else "non_relational", depth)
+
+
+def _length(text: str) -> int:
+    return len(tokenize(text))

@@ -1,0 +1,1 @@
+"""Our model of the SHAPES data set."""

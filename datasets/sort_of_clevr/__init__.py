@@ -1,0 +1,1 @@
+"""The paper's world, its questions and its suites."""

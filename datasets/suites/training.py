@@ -1,0 +1,101 @@
+"""Training streams: examples without end, apart from every test and validation scene."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from .. import streams
+from ..examples import Examples, Mix, Questions
+from ..scenes import Scenes
+from ..task import Task
+from .sampling import draw_questions
+
+_TRIES = 4
+_BLOCK = 2048  # scenes are sampled and labelled about this many at a time, then handed out
+
+
+class TrainingStream(Protocol):
+    def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
+        """Batches of `size` images, starting at batch number `first`."""
+        ...
+
+    def first(self, questions: int, mix: Mix) -> Examples:
+        """So many questions, or all that there are, each of them once."""
+        ...
+
+
+@dataclass(frozen=True)
+class SimulatedStream:
+    """Scene k depends only on the seed and k, so training can resume anywhere."""
+
+    task: Task
+    sample: Callable[[Tensor], Scenes]  # from keys
+    seed: int
+    device: torch.device
+    scenes: int | None = None  # if set, draw with replacement from only the first so many
+
+    def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
+        block = size * max(1, _BLOCK // size)
+        # Blocks start in the same places from any `first`, since questions may depend on the block.
+        for start in itertools.count(first * size // block * block, block):
+            places = torch.arange(start, start + block, device=self.device)
+            numbers = places
+            if self.scenes is not None:
+                numbers = streams.integers(streams.fold(self._key("revisit"), places), self.scenes)
+            keys, task = streams.fold(self._key("scenes"), numbers), self.task
+            scenes = self.sample(keys)
+            questions = draw_questions(
+                task, task.taught_grammar, scenes, self._key("questions"), places, mix
+            )
+            for row in range(max(0, first * size - start), block, size):
+                rows = slice(row, row + size)
+                yield Examples(
+                    task.observe(scenes[rows], keys[rows]), scenes[rows], questions.about(rows)
+                )
+
+    def first(self, questions: int, mix: Mix) -> Examples:
+        size = -(-questions // mix.questions)
+        for _ in range(_TRIES):  # a scene may not have as many questions as the mix asks for
+            if (found := len((examples := next(self.batches(size, mix))).questions)) >= questions:
+                return examples.first(questions)
+            size = math.ceil(1.05 * size * questions / max(found, size))
+        return next(self.batches(size, mix))
+
+    def _key(self, purpose: str) -> int:
+        return streams.key("train", purpose, self.seed)
+
+
+@dataclass(frozen=True)
+class FixedStream:
+    """A file's train split: images drawn with replacement, each with some of its own questions."""
+
+    pictures: Callable[[Tensor], Tensor]
+    questions: Questions
+    seed: int
+    device: torch.device
+    scenes: int | None = None
+
+    def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
+        images, counts = self.questions.image_of.unique_consecutive(return_counts=True)
+        starts, usable = counts.cumsum(0) - counts, len(images[: self.scenes])
+        stream = streams.key("train", "file", self.seed)
+        for start in itertools.count(first * size, size):
+            keys = streams.fold(stream, torch.arange(start, start + size))
+            drawn = streams.integers(keys, usable)
+            order = streams.split(keys, int(counts[drawn].max())).argsort(dim=1)
+            real = order < counts[drawn, None]
+            image_of, place = (real & (real.cumsum(1) <= mix.questions)).nonzero(as_tuple=True)
+            questions = self.questions.where(starts[drawn][image_of] + order[image_of, place])
+            questions = replace(questions, image_of=image_of).to(self.device)
+            yield Examples(self.pictures(images[drawn]).to(self.device), None, questions)
+
+    def first(self, questions: int, mix: Mix) -> Examples:
+        chosen = self.questions.where(torch.arange(min(questions, len(self.questions))))
+        images, image_of = chosen.image_of.unique_consecutive(return_inverse=True)
+        chosen = replace(chosen, image_of=image_of).to(self.device)
+        return Examples(self.pictures(images).to(self.device), None, chosen)

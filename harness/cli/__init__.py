@@ -1,0 +1,30 @@
+"""The command line: its entry point."""
+
+import atexit
+import gc
+import sys
+
+from ...datasets.errors import InputError
+from ..system.isolation import results_only
+from ..system.progress import say
+from .commands import app
+
+
+def main() -> None:
+    try:
+        app(prog_name="harness")
+    except InputError as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+
+
+def start() -> None:
+    """The program's entry point. Collecting garbage among torch's modules costs half a second."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        with results_only():
+            main()
+    except OSError as error:  # such as a full disk under standard output
+        say(f"Error: {error}")
+        sys.exit(1)

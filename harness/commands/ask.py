@@ -1,0 +1,191 @@
+"""`ask`: the user's own questions about the user's own image."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ...datasets import streams
+from ...datasets.errors import InputError
+from ...datasets.images import read_image, write_image
+from ...datasets.scenes import Scenes
+from ...datasets.suites.generated import Conversation, Programs
+from ...datasets.suites.suite import Standard, Suite
+from ...datasets.task import Task
+from ...reports.formats import Table, records
+from ...reports.tables import lay_out, show
+from ..contract.method import Batch, Fitted, Oracle, Prediction
+from ..contract.network import Network
+from ..plugins.failures import explained
+from ..running import evaluation, trials
+from ..running.equipping import equip
+from ..running.jobs import obtain_weights
+from ..running.opening import SuiteLike, open_suite
+from ..running.store import Store
+from ..running.trials import MethodLike, Trial
+from ..system import machine
+from ..system.files import replacing, require_writable
+from ..system.isolation import isolated
+
+READER = "bayesian"  # whichever method answers, this one decides what must be declined
+READER_SETTINGS = {"particles": 5000, "temperature": 3.0}  # to allow for compression
+WINDOW, MISFIT, SIMULATED = 5, 0.25, 128
+_UNTAUGHT = "this method was taught only the suites' own wordings, and would have to guess"
+
+
+@isolated()
+def ask(
+    image: str | Path,
+    *questions: str,
+    method: MethodLike | None = None,
+    suite: SuiteLike | None = None,
+    params: Mapping[str, Any] | None = None,
+    picture: str | Path | None = None,
+    device: str = "auto",
+    out: str | Path = "runs",
+) -> pd.DataFrame:
+    """A row for each question. Where `answer` is missing, `reason` says why it was declined.
+
+    `suite` names the image's world and the questions' language, if they are not Sort-of-CLEVR's.
+    """
+    if not questions:
+        raise InputError("Ask at least one question.")
+    if picture is not None:
+        if (
+            Path(picture).resolve() == Path(image).resolve()
+            or Path(picture).suffix.lower() != ".png"
+        ):
+            raise InputError(
+                f"The picture must be a .png file other than the image, not {picture}."
+            )
+        require_writable(Path(picture).parent)
+    store, settings, on = Store.at(out), dict(params or {}), machine.choose_device(device)
+    spoken = Conversation() if suite is None else open_suite(suite, store)
+    task, pixels = spoken.task, read_image(Path(image), spoken.task.image_size).to(on)
+
+    own = method is None or method == READER
+    reader = _trial(READER, READER_SETTINGS | (settings if own else {}))
+    lines, best = _put(reader, spoken, pixels, questions, store)
+    assert best is not None
+    scene, misfit = best, _misfit(task, pixels, best)
+    if method is not None and not own:
+        taught = [Standard(), Programs()] if suite is None else [spoken]
+        rows = [] if misfit else [n for n, line in enumerate(lines) if "reason" not in line]
+        trial, scene = _trial(method, settings), None
+        for own_suite, members in _by_suite(trial, taught, spoken, questions, rows):
+            said = [{"reason": _UNTAUGHT}] * len(members)
+            if own_suite is not None:
+                texts = [questions[n] for n in members]
+                said, scene = _put(trial, own_suite, pixels, texts, store)
+            for n, line in zip(members, said, strict=True):
+                lines[n] = line
+
+    if picture is not None:
+        sides = [pixels, torch.zeros_like(pixels[:, :1]), task.render(scene or best)[0].to(on)]
+        with replacing(Path(picture)) as partial:
+            write_image(partial, torch.cat(sides, dim=1), zoom=4)
+    frame = pd.DataFrame(
+        [{"reason": misfit}] * len(lines) if misfit else lines,
+        columns=["answer", "probability", "program", "reason"],
+    )
+    frame.insert(0, "question", questions)
+    objects = None if misfit or scene is None else task.world.describe(scene)[0]
+    return frame.assign(objects=pd.Series([objects] * len(frame), dtype=object))
+
+
+def _by_suite(
+    trial: Trial, taught: Sequence[Suite], spoken: Suite, texts: Sequence[str], rows: Sequence[int]
+) -> list[tuple[Suite | None, list[int]]]:
+    """A question goes to the suite that words it so. A learner is asked no other."""
+    groups: list[tuple[Suite | None, list[int]]] = []
+    for suite in taught:
+        groups.append((suite, [n for n in rows if suite.task.grammar.parse(texts[n])]))
+        rows = [n for n in rows if n not in groups[-1][1]]
+    groups.append((None if issubclass(trial.plugin.cls, Network | Fitted) else spoken, list(rows)))
+    return [group for group in groups if group[1]]
+
+
+def _trial(method: MethodLike, settings: Mapping[str, Any]) -> Trial:
+    trial, *others = trials.sweep([trials.choose(method)], settings, "standard")
+    if others:
+        raise InputError("ask takes one value for each parameter, not a list.")
+    if issubclass(trial.plugin.cls, Oracle):
+        raise InputError(
+            f"{trial.label} is an oracle: it needs latents, which a file does not have."
+        )
+    return trial
+
+
+def _put(
+    trial: Trial, suite: Suite, pixels: Tensor, texts: Sequence[str], store: Store
+) -> tuple[list[dict[str, Any]], Scenes | None]:
+    """A line for each question, and the scene that the method saw, if it infers one."""
+    device, image_of = trial.device(pixels.device), torch.zeros(len(texts), dtype=torch.int64)
+    batch = Batch(pixels[None].clone(), list(texts), image_of, evaluation.image_seeds(0, 0, 1)).to(
+        device
+    )
+    with explained(trial.label):
+        weights = obtain_weights(trial, suite, device, store)
+        with (
+            trial.method(suite.task) as built,
+            machine.computing(device, machine.cores(), 0),
+            torch.no_grad(),
+        ):
+            equip(built, weights, suite, 0, device)
+            prediction = Prediction.of(built.answer(batch))
+
+    said, lines = evaluation.answer_columns(prediction, texts, suite), []
+    for n, answer in enumerate(said["answer"]):
+        line: dict[str, Any] = {"answer": answer}
+        if answer is None:
+            line["reason"] = prediction.declined.get(n, "the method gave no answer")
+        elif f"p_{answer}" in said:
+            line["probability"] = float(said[f"p_{answer}"][n])
+        if prediction.readings and n not in prediction.readings.declined:
+            line["program"] = str(prediction.readings.most_probable(n))
+        lines.append(line)
+    return lines, prediction.posterior and prediction.posterior.most_probable()
+
+
+def _misfit(task: Task, observed: Tensor, scene: Scenes) -> str | None:
+    """Averaging over a window forgives JPEG's noise, but not a missing object or a wrong shape.
+
+    Where the world's own images differ more than that from their rendering, so may this one.
+    """
+
+    def errors(images: Tensor, scenes: Scenes) -> Tensor:
+        error = (images.cpu().float() - task.render(scenes).cpu()).permute(0, 3, 1, 2) / 255
+        return torch.nn.functional.avg_pool2d(error, window, stride=1).abs().amax(1)
+
+    window, keys = min(WINDOW, len(observed)), streams.fold(0, torch.arange(SIMULATED))
+    worst = errors(observed[None], scene)[0]
+    if worst.max() <= MISFIT:
+        return None
+    simulated = task.sample(keys)
+    if worst.max() <= errors(task.observe(simulated, keys), simulated).max():
+        return None
+    y, x = np.array(divmod(int(worst.argmax()), worst.shape[1])) + window // 2
+    return (
+        "no scene of the world explains this image; the best "
+        f"differs most near x={x}, y={y} of {len(observed)}"
+    )
+
+
+def answer_tables(frame: pd.DataFrame) -> list[Table]:
+    lines = records(frame)
+    reasons = list(dict.fromkeys(line["reason"] for line in lines if line["reason"]))
+    marks = {why: f" {n}" * (len(reasons) > 1) for n, why in enumerate(reasons, start=1)}
+    columns = {
+        "Question": show("question"),
+        "Answer": lambda line: line["answer"] or f"(declined{marks[line['reason']]})",
+        "Probability": show("probability", "{:.3f}".format),
+        "Understood as": show("program"),
+    }
+    tables = [lay_out("", lines, columns, [f"Declined{marks[why]}: {why}." for why in reasons])]
+    if objects := lines[0]["objects"]:
+        tables.append(lay_out("Objects seen.", objects, {key: show(key) for key in objects[0]}))
+    return tables

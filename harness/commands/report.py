@@ -1,0 +1,116 @@
+"""Reading output folders back: as a data frame, or as the HTML report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from ...datasets.errors import InputError, unknown
+from ...datasets.suites.suite import Suite
+from ...reports import results as stored
+from ...reports.results import Row
+from ...reports.summary import summarise
+from ..plugins.sources import ROOT
+from ..running.opening import reopen_suite
+from ..running.store import Store, read_results
+from ..system.files import digest, locked, require_writable
+from ..system.isolation import isolated
+from ..system.progress import say
+from .manifest import Manifest
+
+
+def results(*folders: str | Path, baseline: str | None = None) -> pd.DataFrame:
+    """The table that `run` returns, for everything stored in the folders (default: `runs`)."""
+    rows = _rows(_paths(folders))
+    return summarise(rows, _label(rows, baseline))
+
+
+def predictions(*folders: str | Path) -> pd.DataFrame:
+    """Every stored answer, with the `label`, `suite` and `seed` that it belongs to."""
+    frames = [
+        result.predictions.assign(
+            label=row.label, suite=row.record["suite"], seed=result.record["seed"]
+        )
+        for row in _rows(_paths(folders))
+        for result in row.results
+    ]
+    return pd.concat(frames, ignore_index=True)
+
+
+@isolated()
+def report(
+    *folders: str | Path, baseline: str | None = None, out: str | Path | None = None
+) -> Path:
+    """Write the folders' report into `out` (default: `report` in the first). Returns the page."""
+    paths = _paths(folders)
+    target = Path(out or Path(folders[0] if folders else "runs") / "report").expanduser()
+    require_writable(target)
+    page = target / "index.html"
+    own = [file for file in (ROOT / "reports").rglob("*") if file.suffix in (".py", ".html")]
+    state = digest(
+        [baseline, sorted((str(p.resolve()), p.stat().st_mtime_ns) for p in paths + own)]
+    )
+    with locked(page, "Waiting for another process that is writing the report."):
+        if not (manifest := Manifest(target)).is_current(state):
+            from ...reports.page import compose
+
+            rows, pictures = _rows(paths), _Pictures(Store.at(folders[0] if folders else "runs"))
+            manifest.write(state, compose(rows, pictures, _label(rows, baseline)))
+    return page
+
+
+def _paths(folders: Sequence[str | Path]) -> list[Path]:
+    paths = []
+    for folder in folders or ["runs"]:
+        if not (found := Store.at(folder).result_paths()):
+            raise InputError(f"There are no results in {folder}. Make some with `harness run`.")
+        paths += found
+    return paths
+
+
+def _rows(paths: Sequence[Path]) -> list[Row]:
+    if not (rows := stored.group(stored.current(read_results(paths)))):
+        raise InputError("None of the results could be read.")
+    return sorted(rows, key=lambda row: (row.record["paper"] or {}).get("position", np.inf))
+
+
+def _label(rows: Sequence[Row], baseline: str | None) -> str | None:
+    """A baseline is named by its row's label, or by its method if that has only one."""
+    if baseline is None or any(row.label == baseline for row in rows):
+        return baseline
+    matches = {row.label for row in rows if row.record["method"] == baseline}
+    if len(matches) != 1:
+        raise unknown("baseline", baseline, matches or (row.label for row in rows))
+    return matches.pop()
+
+
+@dataclass
+class _Pictures:
+    """Results hold no pixels, so the report's pictures come from opening the suite again."""
+
+    store: Store
+    suites: dict[str, Suite | None] = field(default_factory=dict)
+
+    def observed(self, row: Row, images: Sequence[int]) -> np.ndarray | None:
+        suite = self._suite(row)
+        return suite and suite.pictures(torch.tensor(images)).numpy()
+
+    def inferred(self, row: Row, scenes: Sequence[str]) -> np.ndarray | None:
+        placements = torch.tensor([[int(part) for part in scene.split()] for scene in scenes])
+        suite = self._suite(row)
+        return suite and suite.task.render(suite.task.world.decode(placements)).numpy()
+
+    def _suite(self, row: Row) -> Suite | None:
+        text, expected = row.record["suite"], row.record["suite_digest"]
+        if expected not in self.suites:
+            try:
+                suite = self.suites[expected] = reopen_suite(text, self.store)
+                if suite.digest != expected:
+                    raise InputError("it has changed since the results were made.")
+            except InputError as error:
+                say(f"The report has no pictures of {text}: {error}")
+                self.suites[expected] = None
+        return self.suites[expected]

@@ -1,0 +1,86 @@
+"""`score`: predictions made anywhere become an ordinary result."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ...reports.results import Result, group
+from ...reports.summary import summarise
+from ..contract.method import Prediction
+from ..contract.parameters import require_range
+from ..plugins.failures import MethodsFailed
+from ..running.evaluation import answer_columns, grade
+from ..running.opening import SuiteLike, describe_test, open_suite, require_labels
+from ..running.store import Store, now, read_results, write_result
+from ..system.files import WriteError, digest, require_writable
+from ..system.isolation import isolated
+from .submissions import Submission
+
+
+@isolated()
+def score(
+    predictions: str | Path,
+    *,
+    suite: SuiteLike = "standard",
+    name: str | None = None,
+    seed: int = 0,
+    column: str | None = None,
+    limit: int | None = None,
+    allow_missing: bool = False,
+    data_seed: int | None = None,
+    out: str | Path = "runs",
+) -> pd.DataFrame:
+    """Score a file with a `question_id` and an `answer` for each question, and store the result.
+
+    Files that are given one `name` and differ in `seed` make one row.
+    """
+    require_range(limit=(limit, None))
+    path, store = Path(predictions).expanduser(), Store.at(out)
+    submission = Submission(path, column)
+    test = require_labels(open_suite(suite, store, data_seed))
+    require_writable(store.folder)
+    images = min(limit or test.images, test.images)
+    questions = test.questions.about(slice(0, images))
+    texts, missing = submission.replies(test, len(questions), allow_missing)
+    said = answer_columns(Prediction(texts), questions.texts, test)
+    frame = grade(test, images, pd.DataFrame(said))
+
+    # Without a name, the file itself is the model, and no other file replaces it or joins it.
+    source = {} if name else {"file": str(path.resolve()), "column": submission.column}
+    name = name or _free_name(path, source, store)
+    record = describe_test(test, images) | {
+        "method": name,
+        "label": name,
+        "target": f"predictions:{digest(source) if source else name}",
+        "params": {},
+        "contents": source,
+        "missing": missing,
+        "seed": seed,
+        **dict.fromkeys(
+            ["source", "device", "paper", "eval_seconds", "train_size", "train_overlap"]
+        ),
+        "train_suites": [],
+        "oracle": [],
+        "ceiling": False,
+        "weights": {},
+        "machine": {"hardware": None, "threads": None},
+        "created": now(),
+    }
+    table = summarise(group([Result(record | {"stored": False}, frame)]))
+    identity = digest([name, source, seed, describe_test(test, images), texts])
+    try:
+        write_result(store.result_path(name, identity), Result(record, frame))
+    except WriteError as error:
+        raise MethodsFailed([str(error)], table, stored=False) from None
+    return table
+
+
+def _free_name(path: Path, source: dict[str, str | None], store: Store) -> str:
+    """The file's name, after as many of its folders as tell it from those scored before."""
+    parts = [*path.resolve().parent.parts, path.stem]
+    suffix = f" ({source['column']})" if source["column"] else ""
+    for name in ("/".join(parts[-n:]) + suffix for n in range(1, len(parts))):
+        records = [result.record for result in read_results(store.result_paths(name))]
+        if all(record["contents"] == source for record in records if record["method"] == name):
+            return name
+    return str(path) + suffix

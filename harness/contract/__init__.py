@@ -1,0 +1,1 @@
+"""What a method's author writes, and what the method is shown."""

@@ -1,0 +1,1 @@
+"""Finding plug-ins, knowing their source, and explaining their failures."""

@@ -1,0 +1,93 @@
+"""The pieces of work that get timed, by `harness bench` and by benchmarks/ alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from ...datasets import streams
+from ...datasets.errors import InputError
+from ...datasets.prior import sample_scenes
+from ...datasets.scenes import Scenes
+from ...datasets.sort_of_clevr.renderers import OpenCVRenderer, Renderer, canvas
+from ...datasets.sort_of_clevr.world import SortOfClevr
+from ...datasets.suites.suite import Suite
+from ..contract.method import Method
+from ..contract.recipe import Recipe
+from ..system.timing import Timing, measure
+from ..training.trainer import Trainer
+from . import evaluation
+
+CHECKED_SCENES = 512
+
+
+@dataclass(frozen=True)
+class Case:
+    run: Callable[[], object]
+    items: int  # the images, questions or examples that one call gets through
+    device: torch.device
+
+    def rate(self) -> tuple[float, Timing]:
+        """Items a second."""
+        timing = measure(self.run, self.device)
+        return self.items / timing.seconds, timing
+
+
+def rendering(cls: type[Renderer], batch: int, device: torch.device) -> Case:
+    """Drawing into a reused buffer, once the pixels are known to be right."""
+    world = SortOfClevr()
+    renderer = cls(world, device)
+    scenes = sample_scenes(world, streams.fold(0, torch.arange(max(batch, CHECKED_SCENES))))
+    out = canvas(world, batch, device)
+    for start in range(0, len(scenes) - batch + 1, batch):
+        _check(renderer, scenes[start : start + batch], out)
+    timed = scenes[:batch].to(device)
+    return Case(lambda: renderer.draw(timed, out), batch, device)
+
+
+def _check(renderer: Renderer, scenes: Scenes, out: torch.Tensor) -> None:
+    expected = canvas(renderer.world, len(scenes))
+    OpenCVRenderer(renderer.world, expected.device).draw(scenes, expected)
+    renderer.draw(scenes.to(out.device), out.fill_(7))
+    if not torch.equal(drawn := out.cpu(), expected):
+        n, y, x, _ = (drawn != expected).nonzero()[0].tolist()
+        raise InputError(
+            f"{type(renderer).__name__} differs from opencv, so it was not timed: at x={x}, y={y} "
+            f"it drew {drawn[n, y, x].tolist()}, not {expected[n, y, x].tolist()}."
+        )
+
+
+def filling(batch: int, device: torch.device) -> Case:
+    """Merely whitening the buffer, which no renderer can beat."""
+    out = canvas(SortOfClevr(), batch, device)
+    if device.type == "cpu" and torch.get_num_threads() == 1:
+        pixels = out.numpy()  # NumPy calls memset, which is faster than torch's loop
+        return Case(lambda: pixels.fill(255), batch, device)
+    return Case(lambda: out.fill_(255), batch, device)
+
+
+def answering(method: Method, suite: Suite, images: int) -> Case:
+    """From pixels and text to answers, counted in questions."""
+    batches = [batch for _, batch in evaluation.batches(method, suite, images, seed=0)]
+
+    @torch.no_grad()
+    def run() -> None:
+        for batch in batches:
+            method.answer(batch)
+
+    return Case(run, sum(len(batch.questions) for batch in batches), method.device)
+
+
+def training(recipe: Recipe, suite: Suite, device: torch.device, steps: int = 5) -> Case:
+    """Whole steps: drawing the examples, the gradient and the update."""
+    trainer = Trainer(recipe, suite.teacher(recipe.learns_from), 0, device)
+
+    def run() -> None:
+        trainer.step = trainer.seen = (
+            0  # stay inside the learning rate's schedule, however often this is repeated
+        )
+        for _ in range(steps):
+            trainer.advance()
+
+    run()
+    return Case(run, trainer.seen, device)

@@ -1,0 +1,80 @@
+"""Making a method ready to answer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from ...datasets.errors import InputError, Unsupported
+from ...datasets.examples import Mix
+from ...datasets.language.grammar import tokenize
+from ...datasets.suites.suite import Suite
+from ..contract.method import Fitted, Method, Oracle
+from ..contract.network import Network
+from ..system.timing import Stopwatch
+from ..training.weights import Weights
+from .evaluation import image_seeds, show
+from .trials import Trial
+
+
+def learns_from(method: Method) -> set[str]:
+    lessons: set[str] = {recipe.learns_from for recipe in method.recipes().values()}
+    return lessons | {"answers"} if isinstance(method, Fitted) else lessons
+
+
+def verify(trial: Trial, method: Method, suite: Suite, train_suite: Suite) -> None:
+    """Raise `Unsupported` if it cannot run on the suite, and `InputError` for a useless setting."""
+    for latent in method.shown if isinstance(method, Oracle) else ():
+        method.task.require("world" if latent == "scenes" else "grammar")
+        if latent == "scenes" and suite.scenes is None:
+            raise Unsupported("it needs each image's scene, and these have none.")
+    method.check()
+    ignored = dict(method.ignored_parameters())
+    if "answers" in learns_from(method):
+        teacher = train_suite.teacher("answers")
+        _verify_teacher(teacher, suite)
+        if isinstance(method, Network) and teacher.training_size is not None:
+            ignored |= dict.fromkeys(["relational_share", "easy_images"], "on a file's train split")
+    for name in sorted(trial.given & ignored.keys()):
+        raise InputError(f"{trial.label}: {name} would be ignored {ignored[name]}. Leave it out.")
+
+
+def _verify_teacher(teacher: Suite, suite: Suite) -> None:
+    """A learner that lacks the suite's answers, or its nouns, would score 0 unexplained."""
+    taught = set(map(suite.reader.label, teacher.task.answers))
+    if not taught.issuperset(suite.answers):
+        tested = {suite.answers[n] for n in suite.questions.answers.unique().tolist() if n >= 0}
+        if tested and tested.isdisjoint(taught):
+            raise Unsupported(
+                f"it would be trained on none of the answers, such as {min(tested)!r}. Train it on "
+                "data that has them."
+            )
+    ours, theirs = suite.task.known_world, teacher.task.known_world
+    if ours is not None and theirs is not None and ours != theirs:
+        asked = {word for text in set(suite.questions.texts) for word in tokenize(text)}
+        if new := asked & {*ours.colors, *ours.shapes} - {*theirs.colors, *theirs.shapes}:
+            raise Unsupported(
+                f"it would be trained in another world, whose words and answers lack {min(new)!r}."
+            )
+
+
+def equip(
+    method: Method, weights: Mapping[str, Weights], suite: Suite, seed: int, device: torch.device
+) -> dict[str, Any]:
+    """Make a method ready to answer. Returns the record of fitting it, if it is `Fitted`."""
+    recipes = method.recipes()
+    method.device = device
+    method.trained = {n: w.restore(recipes[n], method.task, device) for n, w in weights.items()}
+    method.prepare()
+    if not isinstance(method, Fitted):
+        return {}
+    teacher = suite.teacher("answers")
+    mix = Mix(Network.questions_per_image, Network.relational_share)
+    stream = teacher.training(seed, device, None)
+    with (stopwatch := Stopwatch(device)):
+        examples = stream.first(method.examples, mix)
+        vars(method)["answers"] = teacher.task.answers
+        seeds = image_seeds(seed, 0, len(examples.images))
+        method.fit(show(method, examples, seeds), examples.questions.answers)
+    record = {"learns_from": "answers", "examples": len(examples.questions), "curve": []}
+    return {"fit": record | {"seconds": stopwatch.seconds, "shipped": False, "digest": None}}

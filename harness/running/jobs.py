@@ -1,0 +1,195 @@
+"""The two kinds of job. Each can be sent to another process, and leaves one file in the store."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ...datasets.suites.suite import Suite
+from ...datasets.task import Task
+from ...reports.results import Result
+from ..contract import parameters
+from ..contract.method import Method, Oracle
+from ..plugins.failures import Failure
+from ..plugins.named_files import contents
+from ..plugins.sources import framework_digest, training_digest
+from ..system import machine
+from ..system.files import WriteError, digest, locked, require_writable
+from ..system.progress import say
+from ..training.trainer import Trainer
+from ..training.weights import Weights, find_shipped
+from .equipping import equip, learns_from, verify
+from .evaluation import evaluate
+from .opening import describe_test, suite_text
+from .store import Store, now, write_result
+from .trials import Trial
+
+
+@dataclass(frozen=True)
+class Training:
+    """One of a trial's networks: where its weights are, and how to make them if they are not."""
+
+    trial: Trial
+    recipe: str  # its key in `Method.recipes`
+    task: Task  # that the method was built for, and chose the recipe by
+    suite: Suite  # that is trained on
+    seed: int
+    path: Path
+    shipped: bool
+    retrain: bool
+
+    @property
+    def title(self) -> str:
+        return f"{self.trial.label}, seed {self.seed}"
+
+    @property
+    def announcement(self) -> str:
+        why = "as asked" if self.retrain else "since no shipped weights have its recipe"
+        return f"Will train {self.title}, {why}."
+
+    @property
+    def needed(self) -> bool:
+        return self.retrain or not self.path.exists()
+
+    def __call__(self, device: torch.device, threads: int | None, share: int) -> None:
+        """Uses one thread unless told otherwise, since their number changes the rounding."""
+        checkpoint, device = self.path.with_suffix(".checkpoint"), self.trial.device(device)
+        with locked(self.path, f"Waiting for another process that is training {self.title}."):
+            if not self.needed:
+                return
+            with (
+                self.trial.method(self.task) as method,
+                machine.computing(device, threads or 1, self.seed),
+            ):
+                trainer = Trainer(method.recipes()[self.recipe], self.suite, self.seed, device)
+                trainer.run(self.title, checkpoint).write(self.path)
+            checkpoint.unlink(missing_ok=True)
+
+
+def plan_training(
+    trial: Trial, method: Method, suite: Suite, seed: int, device: str, store: Store, retrain: bool
+) -> dict[str, Training]:
+    planned = {}
+    for name, recipe in method.recipes().items():
+        teacher = suite.teacher(recipe.learns_from)
+        shipped = None if retrain else find_shipped(recipe, teacher.name, seed)
+        if (path := shipped) is None:
+            code = trial.plugin.source(type(recipe)), training_digest(type(recipe), type(teacher))
+            identity = digest([contents(recipe), teacher.name, seed, device, code])
+            path = store.weights_path(type(recipe).__name__, identity)
+        planned[name] = Training(
+            trial, name, method.task, teacher, seed, path, bool(shipped), retrain
+        )
+        if not (shipped or planned[name].needed):
+            Weights.read(path)  # damage is reported now, not after hours of other training
+    return planned
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    trial: Trial
+    suite: Suite
+    train_suite: Suite
+    images: int
+    seed: int = 0
+    device: str
+    trainings: Mapping[str, Training] = field(default_factory=dict)
+    store: Store
+    batch_size: int | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.trial.label}, seed {self.seed}"
+
+    @cached_property
+    def setup(self) -> dict[str, Any]:
+        """What the seeds of one table row have in common."""
+        with self.trial.method(self.suite.task) as method:
+            settings, lessons = contents(method), learns_from(method)
+        teachers = [self.train_suite.teacher(lesson) for lesson in lessons]
+        return describe_test(self.suite, self.images) | {
+            "method": self.trial.plugin.name,
+            "contents": settings,
+            "source": digest([self.trial.plugin.source(), framework_digest()]),
+            "device": self.device,
+            "train_suites": sorted({teacher.name for teacher in teachers}),
+            "train_size": max((teacher.training_size or 0 for teacher in teachers), default=0)
+            or None,
+            "train_overlap": self.train_suite.training_overlap if "answers" in lessons else None,
+        }
+
+    @cached_property
+    def weights(self) -> dict[str, Weights]:
+        return {name: Weights.read(training.path) for name, training in self.trainings.items()}
+
+    @cached_property
+    def path(self) -> Path:
+        """Known only once the weights exist."""
+        weights = {
+            name: [w.digest, self.trainings[name].shipped] for name, w in self.weights.items()
+        }
+        identity = digest([self.setup, self.seed, weights])
+        return self.store.result_path(self.trial.plugin.name, identity)
+
+    def __call__(self, device: torch.device, threads: int | None, share: int) -> Failure | None:
+        device = self.trial.device(device)
+        with (
+            self.trial.method(self.suite.task) as method,
+            machine.computing(device, threads or share, self.seed),
+        ):
+            say(f"Evaluating {self.title} on {suite_text(self.suite)}.")
+            fitted = equip(method, self.weights, self.train_suite, self.seed, device)
+            predictions, seconds = evaluate(
+                method, self.suite, self.images, self.seed, self.title, self.batch_size
+            )
+            result = Result(self._record(method, fitted, seconds), predictions)
+        try:
+            write_result(self.path, result)
+        except WriteError as error:
+            return Failure(str(error), None, result)
+        return None
+
+    def _record(self, method: Method, fitted: dict[str, Any], seconds: float) -> dict[str, Any]:
+        paper = vars(type(method)).get("paper")
+        return self.setup | {
+            "label": self.trial.label,
+            "target": self.trial.plugin.target,
+            "params": parameters.as_json(parameters.values(method)),
+            "seed": self.seed,
+            "missing": 0,
+            "oracle": list(method.shown) if isinstance(method, Oracle) else [],
+            "ceiling": method.ceiling,
+            "paper": paper and paper._asdict(),
+            "weights": fitted
+            | {
+                name: w.record | {"digest": w.digest, "shipped": self.trainings[name].shipped}
+                for name, w in self.weights.items()
+            },
+            "eval_seconds": seconds,
+            "machine": machine.describe(method.device),
+            "created": now(),
+        }
+
+
+def obtain_weights(
+    trial: Trial, suite: Suite, device: torch.device, store: Store, untrained: bool = False
+) -> dict[str, Weights]:
+    """A trial's weights for seed 0: shipped, stored, or else trained now or left `untrained`."""
+    weights = {}
+    with trial.method(suite.task) as method:
+        verify(trial, method, suite, suite)
+        planned = plan_training(trial, method, suite, 0, device.type, store, retrain=False)
+        for name, training in planned.items():
+            if training.needed and untrained:
+                say(f"{trial.label} has no weights yet, so random ones stand in.")
+                weights[name] = Trainer(method.recipes()[name], training.suite, 0, device).weights()
+                continue
+            if training.needed:
+                require_writable(store.folder)
+                say(training.announcement)
+                training(device, None, 1)
+            weights[name] = Weights.read(training.path)
+    return weights

@@ -1,0 +1,105 @@
+"""The output folder. A result is one Parquet file: predictions, with their record in `attrs`."""
+
+import json
+import re
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ...datasets.errors import InputError
+from ...reports.results import Result
+from ..system.files import digest, replacing
+from ..system.progress import say
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    @classmethod
+    def at(cls, folder: str | Path) -> "Store":
+        return cls(Path(folder).expanduser().resolve())
+
+    def result_path(self, method: str, identity: str) -> Path:
+        return self.folder / "results" / f"{file_name(method)}.{identity}.parquet"
+
+    def weights_path(self, recipe: str, identity: str) -> Path:
+        return self.folder / "weights" / f"{recipe}.{identity}.safetensors"
+
+    def log_path(self, title: str) -> Path:
+        return self.folder / "logs" / f"{file_name(title)}.txt"
+
+    def result_paths(self, method: str | None = None) -> list[Path]:
+        """Every result below the folder, so that others' folders can simply be copied into it."""
+        start = "[!.]" if method is None else f"{file_name(method)}."
+        return sorted(self.folder.rglob(f"results/{start}*.parquet"))
+
+
+def file_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:80] or "unnamed"
+
+
+def write_result(path: Path, result: Result) -> None:
+    frame = result.predictions.copy(deep=False)
+    record = json.loads(json.dumps(result.record | {"used": now()}))
+    frame.attrs = {"format": FORMAT, "record": record, "checksum": _checksum(record, frame)}
+    with replacing(path) as partial:
+        frame.to_parquet(partial, index=False, compression="zstd", write_page_checksum=True)
+
+
+def renew(path: Path, result: Result, names: Mapping[str, str], others: Container[Path]) -> None:
+    """Reports show a method's latest results, so one that is served again must become the latest.
+
+    `others` are the results of the same run, which do not count as later.
+    """
+    method, written = path.name.partition(".")[0], path.stat().st_mtime_ns
+    rivals = (other for other in path.parent.glob(f"{method}.*.parquet") if other not in others)
+    renamed = not names.items() <= result.record.items()
+    if renamed or any(other.stat().st_mtime_ns > written for other in rivals):
+        write_result(path, Result({**result.record, **names}, result.predictions))
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def read_result(path: Path) -> Result | None:
+    """None if there is no such result, or if it is damaged, which is then said."""
+    try:
+        frame = pd.read_parquet(path, page_checksum_verification=True)
+        header, frame.attrs = frame.attrs, {}
+        if header["format"] > FORMAT:
+            raise InputError(f"{path} was written by a newer release. Upgrade to open it.")
+        if header["checksum"] == _checksum(header["record"], frame):
+            return Result(_upgraded(header["record"]), frame)
+    except FileNotFoundError:
+        return None
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, LookupError, ValueError, TypeError):
+        pass
+    say(f"The result {path} is damaged and will not be used.")
+    return None
+
+
+def _upgraded(record: dict[str, Any]) -> dict[str, Any]:
+    """A scored file's gaps were once part of its setup, which kept its seeds from making a row."""
+    if record["target"].startswith("predictions:") and "missing" in record["contents"]:
+        record |= {"missing": record["contents"].pop("missing"), "label": record["method"]}
+    return {"suite_tags": None, "missing": 0, "train_size": None, "train_overlap": None} | record
+
+
+def read_results(paths: Iterable[Path]) -> list[Result]:
+    return [result for path in paths if (result := read_result(path)) is not None]
+
+
+def _checksum(record: object, frame: pd.DataFrame) -> str:
+    """Parquet's own checksums cover the pages of data, but not the footer."""
+    return digest([record, list(frame), len(frame)])

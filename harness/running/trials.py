@@ -1,0 +1,110 @@
+"""From what the user asked for to trials: one for each method and combination of settings."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from ...datasets.errors import InputError, unknown
+from ...datasets.task import Task
+from ...reports.results import noted
+from ..contract import parameters
+from ..contract.method import Method
+from ..plugins.discovery import Plugin, find, registered
+from ..system.progress import say
+
+BUDGETS = ("quick", "standard", "paper")
+MAX_TRIALS = 1000
+
+MethodLike = str | type[Method] | Method
+
+
+@dataclass(frozen=True)
+class Trial:
+    plugin: Plugin[Method]
+    settings: Mapping[str, Any]  # the budget's presets, then the user's own
+    label: str
+    given: frozenset[str] = frozenset()  # the names of the user's own
+
+    def noting(self, remark: str) -> "Trial":
+        return replace(self, label=noted(self.label, remark))
+
+    def device(self, offered: torch.device) -> torch.device:
+        return offered if offered.type in self.plugin.cls.devices else torch.device("cpu")
+
+    @contextmanager
+    def method(self, task: Task) -> Iterator[Method]:
+        with self.plugin.active():
+            method = parameters.create(self.plugin.cls, self.settings, self.plugin.name)
+            method.task = task
+            yield method
+
+
+def installed() -> tuple[list[Plugin[Method]], dict[str, str]]:
+    """The installed methods with Table 1's first, and why any others could not be loaded."""
+    plugins, broken = [], {}
+    for name in sorted(registered("method")):
+        try:
+            plugins.append(find(name, Method, "method"))
+        except InputError as error:
+            broken[name] = str(error)
+    return sorted(plugins, key=lambda plugin: table_position(plugin.cls)), broken
+
+
+def table_position(cls: type[Method]) -> float:
+    row = vars(cls).get("paper")
+    return row.position if row else float("inf")
+
+
+def routine() -> list[Plugin[Method]]:
+    """What `--all` runs."""
+    plugins, broken = installed()
+    for reason in broken.values():
+        say(f"Leaving out a broken plug-in. {reason}")
+    for reason, flag in (("slow", "slow"), ("needs a download", "downloads")):
+        if names := [plugin.name for plugin in plugins if getattr(plugin.cls, flag)]:
+            say(f"Leaving out {', '.join(names)} ({reason}).")
+    return [plugin for plugin in plugins if not (plugin.cls.slow or plugin.cls.downloads)]
+
+
+def choose(method: MethodLike) -> tuple[Plugin[Method], dict[str, Any]]:
+    """A method's plug-in, and the settings that an instance brings with it."""
+    if isinstance(method, Method):
+        return find(type(method), Method, "method"), parameters.changed(method)
+    return find(method, Method, "method"), {}
+
+
+def sweep(
+    chosen: Sequence[tuple[Plugin[Method], dict[str, Any]]], params: Mapping[str, Any], budget: str
+) -> list[Trial]:
+    """A setting goes to every method that has it, or as `method.key` to one. A list is swept."""
+    if budget not in BUDGETS:
+        raise unknown("budget", budget, BUDGETS)
+    trials, known = [], set()
+    for plugin, own in chosen:
+        grid = {name: [value] for name, value in own.items()}
+        for name in parameters.fields(plugin.cls):
+            for key in (name, f"{plugin.name}.{name}"):
+                known.add(key)
+                if key in params:
+                    value = params[key]
+                    grid[name] = list(value) if isinstance(value, list | range) else [value]
+                    if not grid[name]:
+                        raise InputError(f"No value was given for {key}.")
+        preset = plugin.cls.budgets.get(budget, {})
+        for combination in itertools.product(*grid.values()):
+            with plugin.active():
+                settings = dict(zip(grid, combination, strict=True))
+                settings = parameters.convert(plugin.cls, settings, plugin.name)
+            shown = [budget] * bool(preset) + [f"{k}={v}" for k, v in settings.items()]
+            label = f"{plugin.name} ({', '.join(shown)})" if shown else plugin.name
+            trials.append(Trial(plugin, {**preset, **settings}, label, frozenset(settings)))
+            if len(trials) > MAX_TRIALS:
+                raise InputError(f"A sweep can have at most {MAX_TRIALS:,} combinations.")
+    for key in params:
+        if key not in known:
+            raise unknown("parameter", key, (k for k in known if ("." in k) == ("." in key)))
+    return list({(trial.plugin.target, trial.label): trial for trial in trials}.values())

@@ -1,0 +1,1 @@
+"""The machine: files, devices, clocks, and the standard streams."""

@@ -2,8 +2,10 @@
 
 from torch import Tensor, nn
 
-from ..harness.contract.network import Network
+from ..datasets.images.views import BLIND, View
+from ..datasets.task import Task
 from ..harness.contract.vocabulary import PADDING, Vocabulary
+from .encoders import Baseline
 from .fusion import WIDTH, Fused, Product, classifier, image_vector, question_vector
 
 
@@ -17,21 +19,24 @@ class Deaf(nn.Sequential):
         return super().forward(images).index_select(0, image_of)
 
 
-class QuestionOnly(Network):
+class QuestionOnly(Baseline):
     """An LSTM that never sees the image."""
+
+    def image_view(self, task: Task) -> View:
+        return BLIND
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         return Blind(question_vector(vocabulary), classifier(WIDTH, vocabulary))
 
 
-class ImageOnly(Network):
+class ImageOnly(Baseline):
     """A CNN that never sees the question."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         return Deaf(image_vector(), classifier(WIDTH, vocabulary))
 
 
-class BagOfWords(Network):
+class BagOfWords(Baseline):
     """The CNN+LSTM, with a bag of words and one hidden layer in place of the LSTM."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:

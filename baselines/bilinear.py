@@ -8,8 +8,8 @@ root, whose gradient is unbounded at zero.
 import torch
 from torch import Tensor, nn
 
-from ..harness.contract.network import Network
 from ..harness.contract.vocabulary import Vocabulary
+from .encoders import Baseline
 from .fusion import WIDTH, Fused, classifier, image_vector, question_vector
 
 
@@ -34,7 +34,7 @@ class CompactBilinear(nn.Module):
         return torch.fft.rfft(sketch.index_add(1, self.buckets[factor], x * self.signs[factor]))
 
 
-class Bilinear(Network):
+class Bilinear(Baseline):
     """The CNN+LSTM, fused by multimodal compact bilinear pooling."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:

@@ -9,9 +9,18 @@ four glimpses; and skip connections go round the GRU and the update.
 import torch
 from torch import Tensor, nn
 
-from ..harness.contract.network import Network
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import CELLS, GRID, CellEncoder, Explained, QuestionEncoder, attending, glimpse, mlp
+from .encoders import (
+    CELLS,
+    GRID,
+    Baseline,
+    CellEncoder,
+    Explained,
+    QuestionEncoder,
+    attending,
+    glimpse,
+    mlp,
+)
 from .fusion import classifier
 
 WIDTH, EPISODES, GLIMPSES = 64, 3, 4
@@ -54,7 +63,7 @@ class Memory(nn.Module):
         return attending(self.head(torch.cat([memory, question], dim=1)), *maps)
 
 
-class DynamicMemory(Network):
+class DynamicMemory(Baseline):
     """A dynamic memory network: episodes of attention over fused facts."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:

@@ -7,7 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from ..datasets import streams
-from ..harness.contract.network import resized
+from ..datasets.images.views import View
+from ..datasets.task import Task
+from ..harness.contract.network import Network, resized
 from ..harness.contract.vocabulary import PADDING, Vocabulary
 
 SIZE, GRID = 75, 5
@@ -109,3 +111,10 @@ def glimpse(scores: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
 def attending(logits: Tensor, *attention: Tensor) -> Explained:
     """Logits with a map: the mean of some [questions, cells] attention."""
     return logits, {"attention": torch.stack(attention).mean(0).view(-1, GRID, GRID)}
+
+
+class Baseline(Network):
+    """The built-in networks work at one size, so larger images are shrunk before they are kept."""
+
+    def image_view(self, task: Task) -> View:
+        return View.at_most(SIZE, task.image_size)

@@ -8,9 +8,8 @@ first modulation, so that they run once for an image; and the classifier pools b
 import torch
 from torch import Tensor, nn
 
-from ..harness.contract.network import Network
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import GRID, CellEncoder, Explained, QuestionEncoder, convolution, mlp
+from .encoders import GRID, Baseline, CellEncoder, Explained, QuestionEncoder, convolution, mlp
 from .fusion import classifier
 
 WIDTH, CONVOLUTIONS, BLOCKS = 64, 4, 2
@@ -54,7 +53,7 @@ class Modulated(nn.Module):
         return logits, {"γ": gamma.flatten(1), "β": beta.flatten(1)}
 
 
-class Film(Network):
+class Film(Baseline):
     """Feature-wise linear modulation of a CNN by the question."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:

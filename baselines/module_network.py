@@ -14,18 +14,20 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
+from ..datasets import fields
 from ..datasets.errors import Unsupported
-from ..datasets.language.executor import words_of
+from ..datasets.language.geometry import DIRECTIONS
 from ..datasets.language.grammar import UNEXPLAINED, Templates
-from ..datasets.language.programs import DIRECTIONS, Program, call
+from ..datasets.language.programs import Program
+from ..datasets.language.schema import call
 from ..datasets.language.stack_machine import StackMachine, Step
 from ..datasets.task import Task
-from ..harness.contract import parameters
-from ..harness.contract.method import Batch, Oracle, OracleBatch, Prediction
-from ..harness.contract.network import Network, ink, resized
+from ..harness.contract.method import Batch, Oracle, OracleBatch
+from ..harness.contract.network import ink, resized
+from ..harness.contract.prediction import Prediction
 from ..harness.contract.recipe import Recipe, Trained
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import SIZE, convolution, mlp
+from .encoders import SIZE, Baseline, convolution, mlp
 
 GRID, WIDTH, KEY = 8, 64, 12
 DIRECTED, UNDIRECTED = ("relate", "step"), ("closest", "furthest", "same_shape", "others_of_shape")
@@ -67,7 +69,7 @@ class Modules(nn.Module):
 
     def __init__(self, task: Task, answers: int) -> None:
         super().__init__()
-        self.words, self.answers = words_of(task.world), answers
+        self.schema, self.words, self.answers = task.schema, task.schema.words, answers
         self.parse = lru_cache(2**16)(task.grammar.parse)
         self.image = nn.Sequential(
             convolution(3, 32, 5, 5, 0),
@@ -139,7 +141,7 @@ class Modules(nn.Module):
             raise Unsupported(f"it has no module for {operation}.")
 
         machine = StackMachine(
-            layouts, torch.arange(len(layouts), device=images.device), self.words
+            layouts, torch.arange(len(layouts), device=images.device), self.schema
         )
         logits = cells.new_empty(len(layouts), self.answers)
         for type_, rows, value in machine.run(apply):
@@ -159,7 +161,7 @@ def _focus(attention: Tensor) -> Tensor:
     return attention / (attention.sum(1, keepdim=True) + 1e-3)
 
 
-class ModuleNetwork(Network):
+class ModuleNetwork(Baseline):
     """A network of shared modules, laid out by the program that the text most probably means."""
 
     def check(self) -> None:
@@ -190,7 +192,7 @@ class TrueLayouts(ModuleNetwork, Oracle):
     shown = ("programs",)
 
     def recipes(self) -> Mapping[str, Recipe]:
-        return {"network": ModuleNetwork(**parameters.values(self))}
+        return {"network": ModuleNetwork(**fields.values(self))}
 
     def answer(self, batch: Batch) -> Prediction:
         trained, layouts = self.trained["network"], cast(OracleBatch, batch).programs

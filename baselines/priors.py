@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
+from ..datasets.images.views import BLIND, USUAL, View
 from ..datasets.language.grammar import tokenize
-from ..harness.contract.method import Batch, Fitted, Prediction
+from ..datasets.task import Task
+from ..harness.contract.method import Batch, Fitted
 from ..harness.contract.network import ink
 from ..harness.contract.parameters import Count
+from ..harness.contract.prediction import Prediction
 
 
 class Prior(Fitted):
     """The commonest answer, whatever is asked."""
+
+    def image_view(self, task: Task) -> View:
+        return BLIND
 
     def fit(self, batch: Batch, answers: Tensor) -> None:
         self.overall = answers.bincount(minlength=len(self.answers)).double() / len(answers)
@@ -33,9 +41,12 @@ class QuestionPrior(Prior):
         super().fit(batch, answers)
         distinct = dict.fromkeys(map(tokenize, dict.fromkeys(batch.questions)))
         self.numbers = {words: n for n, words in enumerate(distinct, start=1)}
-        self.counts = self.overall.new_zeros(len(distinct) + 1, len(self.answers))
-        cells = self.number(batch.questions), answers
-        self.counts.index_put_(cells, self.counts.new_ones(()), accumulate=True)
+        # Sparse, since there can be as many texts as questions, and thousands of answers.
+        self.asked = self.number(batch.questions)
+        shape, cells = (len(distinct) + 1, len(self.answers)), (self.asked.cpu(), answers.cpu())
+        self.counts = sparse.csr_array(
+            (np.ones(len(answers)), tuple(c.numpy() for c in cells)), shape
+        )
 
     def number(self, texts: Sequence[str]) -> Tensor:
         """0 for a question that training never asked."""
@@ -43,7 +54,8 @@ class QuestionPrior(Prior):
         return torch.tensor([known[text] for text in texts], device=self.device)
 
     def votes(self, batch: Batch) -> Tensor:
-        return self.counts[self.number(batch.questions)]
+        rows = self.number(batch.questions).cpu().numpy()
+        return torch.from_numpy(self.counts[rows].toarray()).to(self.device)
 
 
 class NearestNeighbor(QuestionPrior):
@@ -51,10 +63,13 @@ class NearestNeighbor(QuestionPrior):
 
     neighbors: Count = 25
 
+    def image_view(self, task: Task) -> View:
+        return USUAL if View.at_most(75, task.image_size) == USUAL else View((32, 32))
+
     def fit(self, batch: Batch, answers: Tensor) -> None:
         super().fit(batch, answers)
         self.thumbnails, self.remembered = _thumbnails(batch.images), answers
-        self.asked, self.image_of = self.number(batch.questions), batch.image_of
+        self.image_of = batch.image_of
         self.by_question = self.asked.argsort(stable=True).split(self.asked.bincount().tolist())
 
     def votes(self, batch: Batch) -> Tensor:
@@ -63,7 +78,7 @@ class NearestNeighbor(QuestionPrior):
         distances = (theirs.square().sum(1) - 2 * ours @ theirs.T) * len(theirs)
         distances += torch.arange(len(theirs), device=self.device)
         asked = self.number(batch.questions)
-        votes = self.counts.new_zeros(len(asked), len(self.answers))
+        votes = self.overall.new_zeros(len(asked), len(self.answers))
         for number in asked.unique().tolist():
             rows, examples = (asked == number).nonzero(), self.by_question[number]
             near = distances[batch.image_of[rows], self.image_of[examples]]

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from torch import nn
 
 from ..harness.contract.network import Network
-from .encoders import mlp
+from .encoders import Baseline, mlp
 
 
-class PublishedNetwork(Network):
+class PublishedNetwork(Baseline):
     budgets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         **Network.budgets,
         "paper": {**Network.budgets["paper"], "design": "santoro"},

@@ -11,9 +11,8 @@ import torch
 from annotated_types import Interval
 from torch import Tensor, nn
 
-from ..harness.contract.network import Network
 from ..harness.contract.vocabulary import PADDING, Vocabulary
-from .encoders import CellEncoder, Explained, QuestionEncoder, attending, glimpse, mlp
+from .encoders import Baseline, CellEncoder, Explained, QuestionEncoder, attending, glimpse, mlp
 from .fusion import classifier
 
 WIDTH, GLIMPSES = 96, 4
@@ -67,7 +66,7 @@ class Stack(nn.Module):
         return attending(self.head(query), *maps)
 
 
-class StackedAttention(Network):
+class StackedAttention(Baseline):
     """Hops of attention over the image, each refining the question."""
 
     hops: Annotated[int, Interval(ge=1, le=8)] = 2

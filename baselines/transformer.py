@@ -6,9 +6,8 @@ through cross-attention. Departure: an LSTM reads the words.
 
 from torch import Tensor, nn
 
-from ..harness.contract.network import Network
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import CellEncoder, Explained, QuestionEncoder, attending, mlp
+from .encoders import Baseline, CellEncoder, Explained, QuestionEncoder, attending, mlp
 
 WIDTH, HEADS = 64, 4
 
@@ -70,7 +69,7 @@ class EncoderDecoder(nn.Module):
         return attending(self.head(tokens[image_of, slot]), *maps)
 
 
-class Transformer(Network):
+class Transformer(Baseline):
     """Self-attention over the image's cells, read by the question through cross-attention."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:

@@ -12,8 +12,11 @@ from PIL import Image
 from torch import Tensor
 
 from ..datasets.errors import InputError, require_extra
-from ..harness.contract.method import Answers, Batch, Method
+from ..datasets.images.views import BLIND, OWN, View
+from ..datasets.task import Task
+from ..harness.contract.method import Batch, Method
 from ..harness.contract.parameters import Count
+from ..harness.contract.prediction import Answers
 
 
 class Vlm(Method):
@@ -51,12 +54,15 @@ class Vlm(Method):
         if hasattr(self.processor.image_processor, "do_image_splitting"):
             self.processor.image_processor.do_image_splitting = self.tiles
 
+    def image_view(self, task: Task) -> View:
+        return OWN if self.image else BLIND
+
     def images_per_batch(self) -> int:
         return 1
 
     def answer(self, batch: Batch) -> Answers:
         """A question at a time: padding a batch would change the answers slightly."""
-        pictures = [self._enlarge(image) for image in batch.images]
+        pictures = [self._enlarge(image) if self.image else None for image in batch.images]
         pairs = zip(batch.questions, batch.image_of.tolist(), strict=True)
         prompts = (self._prompt(question, pictures[image]) for question, image in pairs)
         if self.scoring == "open":
@@ -68,7 +74,7 @@ class Vlm(Method):
         width, height = (round(side * self.size / max(picture.size)) for side in picture.size)
         return picture.resize((width, height), Image.Resampling.BICUBIC)
 
-    def _prompt(self, question: str, picture: Image.Image) -> Any:
+    def _prompt(self, question: str, picture: Image.Image | None) -> Any:
         text = self._as_text(f"{question} {self.instruction}")
         if self.processor.chat_template:
             content = [{"type": "image"}] * self.image + [{"type": "text", "text": text}]
@@ -96,7 +102,7 @@ class Vlm(Method):
             text = text.replace(token, f"{token[0]} {token[1:]}")
         return text
 
-    def _encode(self, text: str, picture: Image.Image) -> Any:
+    def _encode(self, text: str, picture: Image.Image | None) -> Any:
         start = self.processor.tokenizer.bos_token  # which a template may have written already
         once = {"add_special_tokens": False} if start and text.startswith(start) else {}
         images = [picture] if self.image else None

@@ -6,7 +6,8 @@ from torch import Tensor
 from ..datasets.language.executor import execute
 from ..datasets.scenes import Scenes
 from ..datasets.task import Task
-from ..harness.contract.method import Batch, Posterior, Readings
+from ..harness.contract.method import Batch
+from ..harness.contract.prediction import Posterior, Readings
 
 # The chance that someone asks what has no answer. Below it, that is the better explanation.
 CARELESS = 1e-6
@@ -27,7 +28,7 @@ def marginalise(
     pairs, pair_of = pairs.unique(return_inverse=True)
     image_of = pairs // programs
     said = execute(
-        readings.programs, pairs % programs, particles, image_of, task.world, task.answers
+        readings.programs, pairs % programs, particles, image_of, task.schema, task.answers
     )
     given_program = weights.new_zeros(len(pairs), 1 + len(task.answers))  # 0 gathers the undefined
     given_program.scatter_add_(1, said + 1, weights[image_of])

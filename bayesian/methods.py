@@ -9,9 +9,12 @@ from typing import Annotated, Any, ClassVar, Literal, cast
 
 from annotated_types import Interval
 
+from ..datasets.images.views import BLIND, View
 from ..datasets.sort_of_clevr.world import SortOfClevr
-from ..harness.contract.method import Batch, Oracle, OracleBatch, PaperRow, Posterior, Readings
+from ..datasets.task import Task
+from ..harness.contract.method import Batch, Oracle, OracleBatch, PaperRow
 from ..harness.contract.parameters import Count
+from ..harness.contract.prediction import Posterior, Readings
 from ..harness.contract.recipe import Recipe
 from .proposals.compilation import RECIPES, Compilation, Design
 from .scenes.gibbs import require_small
@@ -46,9 +49,9 @@ class CompiledScenes(SampledScenes):
     def check(self) -> None:
         super().check()
         if self.moves or self.design in ("tuned", "templates"):
-            self.task.require("sort_of_clevr")
+            SortOfClevr.of(self.task)
         if self.moves:
-            require_small(self.task.sort_of_clevr)
+            require_small(SortOfClevr.of(self.task))
 
     def recipes(self) -> Mapping[str, Recipe]:
         sizes = {"examples": self.examples, "scenes": self.scenes, **RECIPES[self.design]}
@@ -75,6 +78,8 @@ class Bayesian(InferredPrograms, CompiledScenes):
     """Inference compilation for the scene, ABC for the question, and a symbolic solver."""
 
     paper = PaperRow(3, 1.0, 1.0)
+    # To allow for compression.
+    settings_for_ask: ClassVar[Mapping[str, Any]] = {"particles": 5000, "temperature": 3.0}
 
 
 class TrueQuestion(CompiledScenes, Oracle):
@@ -94,6 +99,9 @@ class TrueScene(InferredPrograms, Oracle):
 
     paper = PaperRow(5, 1.0, 1.0)
     shown = ("scenes",)
+
+    def image_view(self, task: Task) -> View:
+        return BLIND
 
     def infer_scenes(self, batch: Batch) -> Inference:
         scenes = cast(OracleBatch, batch).scenes

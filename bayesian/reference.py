@@ -7,7 +7,9 @@ from annotated_types import Interval
 from torch import Tensor
 
 from ..datasets import streams
-from ..harness.contract.method import Batch, Prediction
+from ..datasets.sort_of_clevr.world import SortOfClevr
+from ..harness.contract.method import Batch
+from ..harness.contract.prediction import Prediction
 from .answers import marginalise
 from .scenes.gibbs import CHAINS_AT_ONCE, ExactLikelihood, require_small
 from .scenes.importance import Inference, PriorProposal, unweighted
@@ -25,7 +27,7 @@ class BayesianGibbs(InferredPrograms):
 
     def check(self) -> None:
         super().check()
-        require_small(self.task.sort_of_clevr)
+        require_small(SortOfClevr.of(self.task))
 
     def images_per_batch(self) -> int:
         return max(1, min(CHAINS_AT_ONCE // self.chains, 200_000 // (self.chains * self.sweeps)))

@@ -9,8 +9,10 @@ from annotated_types import Interval
 
 from ..datasets.language.phrases import Phrases
 from ..datasets.language.programs import Program
+from ..datasets.sort_of_clevr.world import SortOfClevr
 from ..datasets.worlds import Likelihood
-from ..harness.contract.method import Batch, Method, Prediction, Readings
+from ..harness.contract.method import Batch, Method
+from ..harness.contract.prediction import Prediction, Readings
 from ..harness.contract.recipe import Recipe
 from .answers import ILL_POSED, marginalise
 from .language.english import understand
@@ -26,7 +28,7 @@ Width = Annotated[float, Interval(ge=1e-9, le=1e9)]
 
 class Solver(Method):
     def check(self) -> None:
-        self.task.require("world", "grammar")
+        self.task.require("schema", "grammar")
 
     def infer_scenes(self, batch: Batch) -> Inference:
         raise NotImplementedError
@@ -58,8 +60,9 @@ class SampledScenes(Solver):
 
     def check(self) -> None:
         super().check()
+        self.task.require("world")
         if self.likelihood == "exact":
-            self.task.require("sort_of_clevr")
+            SortOfClevr.of(self.task)
 
     def ignored_parameters(self) -> Mapping[str, str]:
         exact = self.likelihood == "exact" or (self.likelihood == "auto" and self.task.noise)
@@ -107,7 +110,7 @@ class InferredPrograms(Solver):
         if self.reader == "word2vec":
             self.task.require("templates")
         if self.reader == "english":
-            self.task.require("sort_of_clevr")
+            SortOfClevr.of(self.task)
         if self.vectors is not None and self.reader == "word2vec":
             self._question_kernel()
 

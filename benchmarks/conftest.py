@@ -51,3 +51,14 @@ def command(tmp_path):
         return seconds, int(peak) / (1e6 if os.uname().sysname == "Darwin" else 1e6 / 1024), output
 
     return run
+
+
+@pytest.fixture
+def within(command, note):
+    def timed(line, seconds, megabytes=2000, title=None):
+        took, peak, output = command(line)
+        note(f"{title or line}: {took:.2f} s, {peak:,.0f} MB")
+        assert took <= seconds and peak <= megabytes
+        return output
+
+    return timed

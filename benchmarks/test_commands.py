@@ -6,24 +6,13 @@ import pytest
 import torch
 from PIL import Image
 
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import export, run
 from sortofclevr.harness.running.opening import open_suite
 from sortofclevr.harness.running.store import Store
 from sortofclevr.harness.system.timing import measure
 
 TABLE_1 = "relation-network cnn-lstm bayesian bayesian-true-question bayesian-true-scene"
-
-
-@pytest.fixture
-def within(command, note):
-    def timed(line, seconds, megabytes=2000, title=None):
-        took, peak, output = command(line)
-        note(f"{title or line}: {took:.2f} s, {peak:,.0f} MB")
-        assert took <= seconds and peak <= megabytes
-        return output
-
-    return timed
 
 
 def test_help(within):
@@ -73,8 +62,8 @@ def test_a_full_size_pickle(within, note, tmp_path):
     assert opening.seconds <= 2
 
 
-@pytest.mark.parametrize("suite", ["speckle", "occluded"])
-def test_degraded_suites(within, suite):
+@pytest.mark.parametrize("suite", ["speckle", "occluded", "novel-pairs"])
+def test_hard_suites(within, suite):
     within(f"run bayesian --suite {suite}", 120)
 
 

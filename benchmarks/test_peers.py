@@ -7,7 +7,7 @@ import torch
 
 from sortofclevr.baselines.relation_network import RelationNetwork
 from sortofclevr.datasets.sort_of_clevr.renderers import FastRenderer, OpenCVRenderer
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness.running import cases, trials
 from sortofclevr.harness.running.equipping import equip
 from sortofclevr.harness.running.jobs import obtain_weights
@@ -38,8 +38,10 @@ def answering(name, images, folder, **settings):
 
 def test_rendering(rate, note):
     with machine.computing(CPU, 1, 0):
-        peer = max(cases.rendering(OpenCVRenderer, batch, CPU).rate()[0] for batch in (16, 256))
-        ours = rate(cases.rendering(FastRenderer, 256, CPU), rounds=25, iterations=100)
+        peer = max(
+            cases.rendering(OpenCVRenderer, SUITE.task, batch, CPU).rate()[0] for batch in (16, 256)
+        )
+        ours = rate(cases.rendering(FastRenderer, SUITE.task, 256, CPU), rounds=25, iterations=100)
     note(f"rendering: {ours:,.0f} images/s against OpenCV's {peer:,.0f}: {ours / peer:.1f}x")
     assert ours >= 7 * peer
 
@@ -76,7 +78,7 @@ def test_learning_to_the_communitys_accuracy(benchmark, note):
     def learn():
         trainer = Trainer(RelationNetwork(), SUITE, 0, CPU)
         trainer.validation = SUITE.validation(500)
-        while trainer.step < trainer.recipe.training_steps:
+        while not trainer.finished:
             trainer.advance()
             if trainer.step % 250 == 0 and trainer.validate()["relational"] > 0.89:
                 break

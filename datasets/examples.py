@@ -1,48 +1,86 @@
 """Labelled examples."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from .errors import Unsupported
 from .language.grammar import Question
+from .language.programs import Program
 from .scenes import Scenes
+
+MOST_PROBABILITIES = 4_000_000  # in one batch
+UNTAGGED = {"family": "all", "kind": "other"}  # what a question has if nothing says otherwise
 
 
 @dataclass(frozen=True)
 class Questions:
-    """Questions about a run of images, in the order of the images."""
+    """A table of questions about a run of images, in the order of the images.
 
-    asked: Sequence[Question]
+    An optional column is empty where it is not known.
+    """
+
+    texts: list[str]
     image_of: Tensor  # [questions] int64
-    answers: Tensor  # [questions] int64: an index into the task's answers, or UNDEFINED
+    answers: Tensor  # [questions] int64: the commonest reference's index, or UNDEFINED
+    tags: Mapping[str, list[Any]] = field(default_factory=dict)  # None where a question lacks one
+    programs: Sequence[Program] = ()
     ids: Sequence[str] = ()  # a file's own names for them; otherwise they are numbered from 0
+    references: Sequence[tuple[str, ...]] = ()  # as a file has them: one answer, ten, or a set
+
+    @classmethod
+    def of(
+        cls,
+        asked: Sequence[Question],
+        image_of: Tensor,
+        answers: Tensor,
+        rows: Tensor | None = None,
+    ) -> Self:
+        """From a grammar's questions: all of them in order, or those that `rows` picks."""
+
+        def column(values: Sequence[Any]) -> list[Any]:
+            cells = np.fromiter(values, object, len(values))
+            return (cells if rows is None else cells[rows.cpu().numpy()]).tolist()
+
+        described = [question.tags for question in asked]
+        tags = {name: [own[name] for own in described] for name in next(iter(described), ())}
+        tags = {name: column(own) for name, own in tags.items() if set(own) != {None}}
+        texts, programs = column([q.text for q in asked]), column([q.program for q in asked])
+        return cls(texts, image_of, answers, tags, programs)
 
     def __len__(self) -> int:
-        return len(self.asked)
+        return len(self.texts)
 
-    @property
-    def texts(self) -> list[str]:
-        return [question.text for question in self.asked]
+    def tag(self, name: str) -> list[Any]:
+        usual, own = UNTAGGED.get(name), self.tags.get(name, [None] * len(self))
+        return [usual if value is None else value for value in own] if usual else own
 
-    def about(self, images: slice) -> "Questions":
+    def about(self, images: slice) -> Self:
         """Those about a slice of the images, which are then counted from 0."""
         bounds = self.image_of.new_tensor([images.start, images.stop])
         rows = slice(*torch.searchsorted(self.image_of, bounds).tolist())
         image_of = self.image_of[rows] - images.start
-        return Questions(self.asked[rows], image_of, self.answers[rows].clone(), self.ids[rows])
+        return self._picked(lambda column: column[rows], image_of, self.answers[rows].clone())
 
-    def where(self, rows: Tensor) -> "Questions":
+    def where(self, rows: Tensor) -> Self:
         """Those that a mask or a list of rows picks."""
         picked = (rows.nonzero()[:, 0] if rows.dtype == torch.bool else rows).tolist()
-        asked = [self.asked[n] for n in picked]
-        ids = [self.ids[n] for n in picked] if self.ids else ()
-        return Questions(asked, self.image_of[rows], self.answers[rows], ids)
+        image_of, answers = self.image_of[rows], self.answers[rows]
+        return self._picked(
+            lambda column: column and [column[n] for n in picked], image_of, answers
+        )
 
-    def to(self, device: torch.device) -> "Questions":
+    def to(self, device: torch.device) -> Self:
         return replace(self, image_of=self.image_of.to(device), answers=self.answers.to(device))
+
+    def _picked(self, pick: Callable[[Any], Any], image_of: Tensor, answers: Tensor) -> Self:
+        tags = {name: pick(column) for name, column in self.tags.items()}
+        optional = map(pick, (self.programs, self.ids, self.references))
+        return type(self)(pick(self.texts), image_of, answers, tags, *optional)
 
 
 @dataclass(frozen=True)
@@ -68,6 +106,21 @@ class Examples:
         if len(self.questions):
             return replace(self, questions=self.questions.where(torch.arange(count)))
         return replace(self, images=self.images[:count], scenes=self.scenes and self.scenes[:count])
+
+    def parts(self, answers: int) -> Iterator[tuple[int, "Examples"]]:
+        """Small enough for a probability of each of so many answers, with each's first image."""
+        if len(self.questions) <= (most := max(1, MOST_PROBABILITIES // max(1, answers))):
+            yield 0, self
+            return
+        for rows in torch.arange(len(self.questions)).split(most):
+            questions = self.questions.where(rows)
+            first, last = questions.image_of[[0, -1]].tolist()
+            images = torch.arange(first, last + 1)
+            questions = replace(questions, image_of=questions.image_of - first)
+            yield (
+                first,
+                Examples(self.images[images], self.scenes and self.scenes[images], questions),
+            )
 
 
 @dataclass(frozen=True)

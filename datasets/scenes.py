@@ -1,45 +1,79 @@
 """Batches of scenes, in the form that the executor reads, whatever their world."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from functools import reduce
 
 import torch
 from torch import Tensor
 
-ABSENT = -1  # the shape of an object that is not there, such as an empty cell's
+ABSENT = -1  # an attribute of an object that is not there, such as an empty cell's shape
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Scenes:
-    centres: Tensor  # [scenes, objects, 2] int64: x, y in pixels
-    shapes: Tensor  # [scenes, objects] int64: an index into the world's shapes, or ABSENT
-    colors: Tensor | None = None  # likewise. None: object n has the world's colour n
-    placements: Tensor | None = None  # [scenes, objects], where the rest does not determine them
+    """A scene with fewer objects than the most is filled up with ones that are ABSENT."""
+
+    centres: Tensor  # [scenes, objects, axes]: int64 pixels, or finite floats
+    # Each is [scenes, objects]. An int64 one indexes the schema's words for it, or is ABSENT.
+    attributes: Mapping[str, Tensor]
+    placements: Tensor | None  # [scenes, objects], where the rest does not determine them
+
+    def __init__(
+        self,
+        centres: Tensor,
+        shapes: Tensor | None = None,
+        colors: Tensor | None = None,
+        placements: Tensor | None = None,
+        *,
+        attributes: Mapping[str, Tensor] | None = None,
+    ) -> None:
+        usual = {"shape": shapes, "color": colors}
+        attributes = {**(attributes or {}), **{k: v for k, v in usual.items() if v is not None}}
+        vars(self).update(centres=centres, attributes=attributes, placements=placements)
 
     def __len__(self) -> int:
-        return len(self.shapes)
+        return len(self.centres)
 
-    def __getitem__(self, rows: slice | Tensor | None) -> Self:
+    def __getitem__(self, rows: slice | Tensor | None) -> "Scenes":
         return self._map(lambda part: part[rows])
 
-    def to(self, device: torch.device | str) -> Self:
+    def to(self, device: torch.device | str) -> "Scenes":
         return self._map(lambda part: part.to(device))
 
     @property
-    def color_indices(self) -> Tensor:
-        """[scenes, objects], whether or not `colors` is given."""
-        if self.colors is not None:
-            return self.colors
-        return torch.arange(self.shapes.shape[-1], device=self.shapes.device).expand_as(self.shapes)
+    def device(self) -> torch.device:
+        return self.centres.device
 
-    def margins(self) -> Tensor:
-        """[scenes, objects]: how much nearer each object's closest is than its second closest."""
-        distances = (self.centres[:, :, None] - self.centres[:, None]).square().sum(-1).sqrt()
-        return distances.sort(-1).values[..., 1:3].diff()[..., 0]
+    @property
+    def shapes(self) -> Tensor:
+        return self.attributes["shape"]
 
-    def _map(self, change: Callable[[Tensor], Tensor]) -> Self:
-        optional = (
-            part if part is None else change(part) for part in (self.colors, self.placements)
+    @property
+    def colors(self) -> Tensor | None:
+        """None: object n has the world's colour n."""
+        return self.attributes.get("color")
+
+    @property
+    def present(self) -> Tensor:
+        """[scenes, objects] bool."""
+        named = (part for part in self.attributes.values() if not part.is_floating_point())
+        return reduce(torch.logical_and, (part != ABSENT for part in named))
+
+    @property
+    def arrays(self) -> list[Tensor]:
+        return [self.centres, *self.attributes.values()]
+
+    def attribute(self, name: str) -> Tensor:
+        """[scenes, objects], even for colours that are not given."""
+        if name == "color" and self.colors is None:
+            objects = self.centres.shape[:-1]
+            return torch.arange(objects[-1], device=self.device).expand(objects)
+        return self.attributes[name]
+
+    def _map(self, change: Callable[[Tensor], Tensor]) -> "Scenes":
+        return Scenes(
+            change(self.centres),
+            placements=None if self.placements is None else change(self.placements),
+            attributes={name: change(part) for name, part in self.attributes.items()},
         )
-        return type(self)(change(self.centres), change(self.shapes), *optional)

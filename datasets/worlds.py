@@ -1,35 +1,21 @@
 """A world: a prior over scenes, a renderer, and the questions that can be asked about them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Protocol, dataclass_transform
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from . import streams
 from .fields import make_dataclass
 from .language.compositional import compositional_grammar
+from .language.geometry import DIRECTIONS, GEOMETRY
 from .language.grammar import Grammar
-from .scenes import ABSENT, Scenes
-
-
-class Prior(Protocol):
-    """The distribution of the next object's placement, in each scene of a batch."""
-
-    def sample(self, keys: Tensor) -> Tensor: ...
-
-    def log_prob(self, placements: Tensor) -> Tensor:
-        """[scenes] float64."""
-        ...
-
-    def after(self, placements: Tensor) -> "Prior":
-        """That of the object after this one, given this one's placements."""
-        ...
-
-    def table(self) -> Tensor:
-        """[placements] weights in a batch of one scene, for engines that run a trace at a time."""
-        ...
+from .language.programs import Operation
+from .language.schema import Schema
+from .prior import Independent, Prior, sample_scenes
+from .scenes import Scenes
 
 
 class Likelihood(Protocol):
@@ -38,30 +24,67 @@ class Likelihood(Protocol):
         ...
 
 
-@dataclass(frozen=True)
-class Independent:
-    """A prior under which every object is placed by the same weights, whatever the others do."""
-
-    weights: Tensor  # [placements]
-
-    def sample(self, keys: Tensor) -> Tensor:
-        log_weights = self.weights.to(keys.device, torch.float64).log()
-        return streams.inverse_cdf(log_weights, streams.uniform(keys))
-
-    def log_prob(self, placements: Tensor) -> Tensor:
-        weights = self.weights.to(placements.device, torch.float64)
-        return (weights / weights.sum()).log()[placements]
-
-    def after(self, placements: Tensor) -> "Independent":
-        return self
-
-    def table(self) -> Tensor:
-        return self.weights
-
-
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 @dataclass(frozen=True, kw_only=True)
-class World:
+class SceneModel:
+    """Any simulator: its latents may be continuous, and its objects vary in number.
+
+    Annotated attributes are its settings.
+    """
+
+    synonyms: ClassVar[Mapping[str, str]] = {"none": "0"}  # what else a reply may call an answer
+
+    def __init_subclass__(cls) -> None:
+        make_dataclass(cls, frozen=True)
+
+    @property
+    def schema(self) -> Schema:
+        raise NotImplementedError(f"{type(self).__name__} must define schema")
+
+    @property
+    def objects(self) -> int:
+        """The most that a scene can have."""
+        raise NotImplementedError(f"{type(self).__name__} must define objects")
+
+    @property
+    def height_and_width(self) -> tuple[int, int]:
+        raise NotImplementedError(f"{type(self).__name__} must define height_and_width")
+
+    def sample_scenes(self, keys: Tensor) -> Scenes:
+        """One scene from the prior for each int64 key, and a function of that key alone."""
+        raise NotImplementedError(f"{type(self).__name__} must define sample_scenes(self, keys)")
+
+    def render(self, scenes: Scenes) -> Tensor:
+        """[scenes, height, width, 3] uint8 RGB, on the scenes' device."""
+        raise NotImplementedError(f"{type(self).__name__} must define render(self, scenes)")
+
+    def grammar(self) -> Grammar:
+        raise NotImplementedError(f"{type(self).__name__} must define grammar(self)")
+
+    def observe(self, scenes: Scenes, keys: Tensor) -> Tensor:
+        """Images, with whatever varies between two of one scene drawn from [scenes] keys."""
+        return self.render(scenes)
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return self.schema.answers(self.objects)
+
+    def latents(self, scenes: Scenes) -> Sequence[Tensor]:
+        """The arrays that fix these scenes."""
+        return scenes.arrays
+
+    def annotate(
+        self, scenes: Scenes, image_of: Tensor, tags: Mapping[str, Sequence]
+    ) -> Mapping[str, np.ndarray]:
+        """Numbers that say how hard each question is in its scene, such as a `margin`."""
+        return {}
+
+    def diagnose(self, columns: Mapping[str, Iterable]) -> Mapping[str, float | None]:
+        """Figures for a whole result, from each question's `image`, `answer` and tags."""
+        return {}
+
+
+class World(SceneModel):
     """Subclass this, give each field a value, and write `objects`, `placements`, `place`, `render`.
 
     A scene is one choice for each object. That choice is its placement: an integer that stands for
@@ -73,21 +96,12 @@ class World:
     colors: tuple[str, ...]
     shapes: tuple[str, ...]
 
-    synonyms: ClassVar[Mapping[str, str]] = {  # other words that a reply may use for an answer
-        "none": "0",
-        "rectangle": "square",
-        "rectangular": "square",
-        "round": "circle",
-        "circular": "circle",
+    operations: ClassVar[Sequence[Operation]] = ()  # its own, beyond those of a flat image
+    synonyms: ClassVar[Mapping[str, str]] = {
+        **SceneModel.synonyms,
+        **dict.fromkeys(["rectangle", "rectangular"], "square"),
+        **dict.fromkeys(["round", "circular"], "circle"),
     }
-
-    def __init_subclass__(cls) -> None:
-        make_dataclass(cls, frozen=True)
-
-    @property
-    def objects(self) -> int:
-        """The most that a scene can have."""
-        raise NotImplementedError(f"{type(self).__name__} must define objects")
 
     @property
     def placements(self) -> int:
@@ -98,10 +112,6 @@ class World:
         """What [scenes, objects] placements stand for. Each object depends on its own alone."""
         raise NotImplementedError(f"{type(self).__name__} must define place(self, placements)")
 
-    def render(self, scenes: Scenes) -> Tensor:
-        """[scenes, size, size, 3] uint8 RGB, on the scenes' device."""
-        raise NotImplementedError(f"{type(self).__name__} must define render(self, scenes)")
-
     def prior(self) -> Prior:
         """That of the first object."""
         return Independent(torch.ones(self.placements))
@@ -109,13 +119,22 @@ class World:
     def grammar(self) -> Grammar:
         return compositional_grammar(self.colors, self.shapes)
 
-    def observe(self, scenes: Scenes, keys: Tensor) -> Tensor:
-        """Images, with whatever varies between two of one scene drawn from [scenes] keys."""
-        return self.render(scenes)
-
     def likelihood(self, width: float | None) -> Likelihood | None:
         """One that allows for that variation. None leaves it to a kernel about `render`."""
         return None
+
+    @property
+    def schema(self) -> Schema:
+        attributes = {"color": self.colors, "shape": self.shapes}
+        constants = {"size": self.size, "radius": self.radius}
+        return Schema(attributes, DIRECTIONS, (*GEOMETRY, *self.operations), constants)
+
+    @property
+    def height_and_width(self) -> tuple[int, int]:
+        return self.size, self.size
+
+    def sample_scenes(self, keys: Tensor) -> Scenes:
+        return sample_scenes(self, keys)
 
     @property
     def answers(self) -> tuple[str, ...]:
@@ -140,14 +159,5 @@ class World:
             raise ValueError("make this world's scenes with world.decode(placements)")
         return scenes.placements
 
-    def describe(self, scenes: Scenes) -> list[list[dict[str, str | int]]]:
-        """Each scene's objects, as plain data."""
-        parts = (part.tolist() for part in (scenes.color_indices, scenes.shapes, scenes.centres))
-        return [
-            [
-                {"color": self.colors[color], "shape": self.shapes[shape], "x": x, "y": y}
-                for color, shape, (x, y) in zip(*objects, strict=True)
-                if shape != ABSENT
-            ]
-            for objects in zip(*parts, strict=True)
-        ]
+    def latents(self, scenes: Scenes) -> Sequence[Tensor]:
+        return (self.encode(scenes),)

@@ -1,13 +1,14 @@
 """The tables and the pictures of `harness audit`."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from .cells import Line, lay_out, show
 from .formats import Table, records
-from .tables import Line, lay_out, show
 
 if TYPE_CHECKING:
     from .figures import Drawing
@@ -56,7 +57,7 @@ def _cell(line: Line) -> str:
     return f"{line['count']:,} ({line['count'] / line['of']:.1%})" if line["count"] else "0"
 
 
-def contact_sheet(title: str, images: np.ndarray, examples: pd.DataFrame) -> "Drawing":
+def contact_sheet(title: str, images: Sequence[np.ndarray], examples: pd.DataFrame) -> "Drawing":
     from .figures import Drawing, picture_grid, styled
 
     columns = min(4, len(images))

@@ -3,9 +3,7 @@
 import numpy as np
 import pandas as pd
 
-
-def _codes(frame: pd.DataFrame, column: str) -> np.ndarray:
-    return frame[column].cat.codes.to_numpy(np.int64)
+from . import statistics
 
 
 def pair_accuracy(frame: pd.DataFrame) -> float | None:
@@ -17,35 +15,35 @@ def pair_accuracy(frame: pd.DataFrame) -> float | None:
 
 def uncommon_accuracy(frame: pd.DataFrame) -> float | None:
     """Accuracy where the answer is not the commonest that the same text has in the suite."""
-    labelled = (truth := _codes(frame, "truth")) >= 0
-    question, truth, answers = _codes(frame, "question")[labelled], truth[labelled], truth.max() + 1
-    if not labelled.any():
+    question, truth = (frame[name].cat.codes.to_numpy(np.int64) for name in ("question", "truth"))
+    scores, answers = frame["accuracy"].to_numpy(), truth.max() + 1
+    if not (scored := ~np.isnan(scores)).any():
         return None
-    counts = np.bincount(question * answers + truth, minlength=(question.max() + 1) * answers)
-    uncommon = truth != counts.reshape(-1, answers).argmax(1)[question]
-    return float(frame["correct"].to_numpy()[labelled][uncommon].mean()) if uncommon.any() else None
+    own = (question * answers + truth)[scored]
+    pairs, counts = np.unique(own, return_counts=True)
+    by_count = pairs[np.argsort(-counts, kind="stable")]
+    commonest = by_count[np.unique(by_count // answers, return_index=True)[1]]
+    uncommon = ~np.isin(own, commonest)
+    return float(scores[scored][uncommon].mean()) if uncommon.any() else None
 
 
-def consistency(frame: pd.DataFrame, colors: list[str]) -> float | None:
-    """The share of images on which some choice of shapes fits every shape and count answer."""
-    circles = (
-        np.arange(2 ** len(colors))[:, None] >> np.arange(len(colors)) & 1
-    )  # [worlds, objects]
-    implied = {
-        "shape": np.array(["square", "circle"])[circles],
-        "count": (circles[:, :, None] == circles[:, None]).sum(2).astype(str),
+def probability_scores(frame: pd.DataFrame) -> dict[str, float | None]:
+    """For a method that gives probabilities. `unlearnt`: how often the truth is not among them."""
+    scored = frame["accuracy"].notna().to_numpy()
+    if "confidence" not in frame or not scored.any():
+        return dict.fromkeys(["nll", "brier", "ece", "unlearnt"])
+    names = "confidence", "truth_probability", "squared_probabilities", "accuracy"
+    confidence, of_truth, squares, scores = (frame[name].to_numpy(float)[scored] for name in names)
+    figures = statistics.probability_scores(confidence, np.nan_to_num(of_truth), squares, scores)
+    return {**figures, "unlearnt": float(np.isnan(of_truth).mean())}
+
+
+def image_means(frame: pd.DataFrame) -> dict[str, float | None]:
+    """Scene accuracy and each of the method's own diagnostics, averaged over images."""
+    first = np.flatnonzero(np.diff(frame["image"].to_numpy(), prepend=-1))
+    own = {c.removeprefix("diagnostic_"): c for c in frame.columns if c.startswith("diagnostic_")}
+    columns = {"scene_accuracy": "scene_correct", "ess": "diagnostic_ess", **own}
+    return {
+        name: float(frame[column].to_numpy()[first].mean()) if column in frame else None
+        for name, column in columns.items()
     }
-    rows = np.flatnonzero(frame["family"].isin(implied) & frame["color"].isin(colors))
-    if not len(rows):
-        return None
-    names = ["family", "color", "answer"]
-    codes = [_codes(frame, name)[rows] + 1 for name in names]
-    claims = np.ravel_multi_index(codes, [part.max() + 1 for part in codes])
-    _, first, claim = np.unique(claims, return_index=True, return_inverse=True)
-    allowed = [
-        implied[family][:, colors.index(color)] == str(answer)
-        for family, color, answer in frame[names].iloc[rows[first]].to_numpy()
-    ]
-    worlds = np.packbits(allowed, axis=1)[claim]
-    starts = np.flatnonzero(np.diff(frame["image"].to_numpy()[rows], prepend=-1))
-    return float(np.bitwise_and.reduceat(worlds, starts).any(1).mean())

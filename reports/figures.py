@@ -1,7 +1,7 @@
 """The report's figures. Each function draws one, or gives None if there is nothing to draw."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -55,13 +55,19 @@ class Drawing:
 class Sheet:
     """Panels side by side, over one legend. A row has the same colour in every figure."""
 
-    def __init__(self, labels: Sequence[str], panels: int) -> None:
-        many = len(set(labels)) > MAX_LEGEND  # then a method's settings share one entry
-        self.names = {label: label.partition(" (")[0] if many else label for label in labels}
+    def __init__(self, series: Sequence[str] | Mapping[str, str], panels: int) -> None:
+        """A mapping gives several series one name in the legend."""
+        self.names = series if isinstance(series, Mapping) else {name: name for name in series}
         self.order = list(dict.fromkeys(self.names.values()))
         self.figure = Figure((max(6, 3.3 * panels), 3), layout="constrained")
         self.axes: list[Axes] = list(self.figure.subplots(1, panels, squeeze=False)[0])
         self.legend: dict[str, Line2D] = {}
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], panels: int) -> "Sheet":
+        """Where there are too many rows to list, a method's settings share one entry."""
+        many = len({row.label for row in rows}) > MAX_LEGEND
+        return cls({row.label: row.record.method if many else row.label for row in rows}, panels)
 
     def plot(self, axes: Axes, label: str, x: Any, y: Any, **style: Any) -> None:
         name = self.names[label]
@@ -105,12 +111,12 @@ def learning_curves(rows: Sequence[Row]) -> Drawing | None:
     curves = {}  # by digest, so that methods which share a network draw it once
     for row in rows:
         for result in row.results:
-            for weights in result.record["weights"].values():
+            for weights in result.record.weights.values():
                 curves.setdefault(weights["digest"], (row.label, pd.DataFrame(weights["curve"])))
     scores = [name for name in _CURVES if any(name in curve for _, curve in curves.values())]
     if not scores:
         return None
-    sheet = Sheet([row.label for row in rows], len(scores))
+    sheet = Sheet.of(rows, len(scores))
     for axes, name in zip(sheet.axes, scores, strict=True):
         for label, curve in curves.values():
             if name in curve:
@@ -125,7 +131,7 @@ def accuracy_against_time(rows: Sequence[Row], summary: pd.DataFrame) -> Drawing
     times = {key: title for key, title in times.items() if summary[key].notna().any()}
     if not times:
         return None
-    sheet = Sheet([row.label for row in rows], len(times))
+    sheet = Sheet.of(rows, len(times))
     for axes, (key, title) in zip(sheet.axes, times.items(), strict=True):
         for line in records(summary):
             if line[key]:

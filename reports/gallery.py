@@ -1,34 +1,36 @@
 """Where methods agree, and a sample of questions to look at. Each row's first seed is used."""
 
 import base64
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from .cells import lay_out, percent, show
 from .formats import Table
 from .results import Row, unpack
-from .tables import lay_out, percent, show
 
 MAX_CARDS, CARDS_PER_FILTER, MAX_ATTENDING = 1500, 8, 12
 EVERY, NONE = "Every method right", "No method right"
 
 
-def _right(rows: Sequence[Row]) -> np.ndarray:
-    """[rows, questions] bool."""
-    return np.stack([row.correct[0] for row in rows])
+def scores(rows: Sequence[Row]) -> dict[str, np.ndarray]:
+    """[rows, questions] for each metric that all the rows have. Only a score of 1 is right."""
+    shared = [
+        name
+        for name, metric in rows[0].record.metrics.items()
+        if all(row.record.metrics.get(name) == metric for row in rows)
+    ]
+    return {name: np.stack([row.scores(name)[0] for row in rows]) for name in shared}
 
 
 def agreement(rows: Sequence[Row]) -> Table:
-    right = _right(rows)
+    right = scores(rows)["accuracy"] == 1
     frame = pd.DataFrame({"questions": 1, EVERY: right.all(0), NONE: ~right.any(0)})
-    counts = (
-        frame[rows[0].covered_by("accuracy")]
-        .groupby(rows[0].questions["family"], observed=True)
-        .sum()
-    )
+    counts = frame[rows[0].covered_by()].groupby(rows[0].questions["family"], observed=True).sum()
     lines = [{"family": family, **line} for family, line in counts.iterrows()]
-    lines.append({"family": "all", **counts.sum()})
+    lines += [{"family": "all", **counts.sum()}] * (len(lines) > 1)
     columns = {"Family": show("family"), "Questions": show("questions", "{:,}".format)}
     for name in (EVERY, NONE):
         columns[name] = lambda line, name=name: (
@@ -42,16 +44,24 @@ def sample(rows: Sequence[Row]) -> pd.DataFrame:
 
     After `question_id`, `image`, `question`, `family` and `truth` comes each method's answer.
     """
-    right, questions = _right(rows), rows[0].questions
+    questions, filters = rows[0].questions, []
+    for own in scores(rows).values():
+        filters += [*(own < 1), (own < 1).all(0), (own == 1).all(0)]
     family = questions["family"].cat.codes.to_numpy(int)
-    filters = np.stack([*~right, ~right.any(0), right.all(0)]) & rows[0].covered_by("accuracy")
     each = int(np.clip(MAX_CARDS // (len(filters) * (family.max() + 1)), 1, CARDS_PER_FILTER))
     chosen = np.zeros(len(questions), bool)
-    for code in np.unique(family):
+    for code in np.unique(family)[:MAX_CARDS]:
         for wanted in filters:
             chosen[np.flatnonzero(wanted & (family == code))[:each]] = True
     known = questions.loc[chosen, ["question_id", "image", "question", "family", "truth"]]
+    if "references" in questions:
+        known = known.assign(truth=questions["references"][chosen].map(_tally))
     return pd.concat([known, *(_said(row, chosen) for row in rows)], axis=1)
+
+
+def _tally(references: Sequence[str]) -> str:
+    counts = Counter(references).most_common()
+    return ", ".join(answer + f" ×{count}" * (count > 1) for answer, count in counts)
 
 
 def _said(row: Row, chosen: np.ndarray) -> pd.Series:
@@ -61,6 +71,15 @@ def _said(row: Row, chosen: np.ndarray) -> pd.Series:
     if "text" in frame:
         said = said.where(said.notna(), frame["text"].astype(object))
     return said.rename(f"answer of {row.label}")
+
+
+def card_scores(rows: Sequence[Row], chosen: pd.Index) -> list[tuple[str, list[list[float]]]]:
+    """For each metric: each card's score for each method, or −1 where it does not apply."""
+    # Rounded down, so that only a full score is 1.
+    return [
+        (name, np.nan_to_num(np.floor(100 * own[:, chosen].T + 1e-9) / 100, nan=-1).tolist())
+        for name, own in scores(rows).items()
+    ]
 
 
 def attention(rows: Sequence[Row], chosen: pd.Index) -> dict[int, list[tuple[int, str]]]:

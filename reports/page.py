@@ -1,7 +1,7 @@
 """The report: one self-contained HTML page, and its tables and figures as files."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from . import features, figures, formats, gallery, paper_figures, uncertainty
+from .cells import lay_out, percent, show
 from .formats import Table
 from .results import Pictures, Row
 from .summary import summarise
-from .tables import lay_out, percent, result_tables, show, suite_title
+from .tables import result_tables, suite_title
 
 MAX_FEATURE_PLOTS = 4
 
@@ -26,7 +27,7 @@ def compose(rows: Sequence[Row], pictures: Pictures, baseline: str | None) -> di
         f"table.{suffix}": (formats.render(summary, result_tables, format) + "\n").encode()
         for suffix, format in (("md", "markdown"), ("tex", "latex"), ("csv", "csv"))
     }
-    tests: dict[tuple[str, int], list[int]] = {}
+    tests: dict[Hashable, list[int]] = {}
     for n, row in enumerate(rows):
         tests.setdefault(row.test, []).append(n)
     sections = []
@@ -57,13 +58,16 @@ def _section(
     section = {
         "title": f"{suite_title(lines[0])}, {lines[0]['images']:,} images",
         "tables": result_tables(summary),
-        "breakdowns": [_breakdown(lines, by) for by in ("family", "color") if lines[0][f"by_{by}"]],
+        "breakdowns": [
+            _breakdown(lines, tag) for tag in rows[0].record.tags if _splits(lines, tag)
+        ],
         "details": [_diagnostics(lines), gallery.agreement(rows)],
         "figures": shown,
         "families": sorted(cards["family"].unique()),
         "gallery": {
             "methods": [row.label for row in rows],
             "cards": [list(card.values()) for card in formats.records(cards)],
+            "scores": gallery.card_scores(rows, cards.index),
             "attention": gallery.attention(rows, cards.index),
             "images": {}
             if images is None
@@ -104,8 +108,13 @@ def _drawings(
         ]
 
 
+def _splits(lines: Sequence[dict[str, Any]], tag: str) -> bool:
+    """Whether a breakdown would say anything that the tables of results do not."""
+    return tag not in ("kind", "depth") and len(lines[0][f"by_{tag}"]) > 1
+
+
 def _breakdown(lines: Sequence[dict[str, Any]], by: str) -> Table:
-    flat = [{"": line["label"], **line[f"by_{by}"]} for line in lines]
+    flat = [{"": line["label"], **(line[f"by_{by}"] or {})} for line in lines]
     columns = {name: show(name, percent) for name in lines[0][f"by_{by}"]}
     return lay_out(
         f"Accuracy (%) by {by.replace('color', 'colour')}.", flat, {"Method": show("")} | columns
@@ -125,9 +134,7 @@ def _diagnostics(lines: Sequence[dict[str, Any]]) -> Table:
         "Uncommon answers: accuracy (%) where the answer is not the question's commonest.",
     ]
     if any(line["consistency"] is not None for line in lines):
-        notes.append(
-            "Consistent: images (%) whose shape and count answers could all be true together."
-        )
+        notes.append("Consistent: images (%) whose answers could all be true together.")
     return lay_out("Beyond accuracy.", lines, columns, notes)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from .figures import Drawing, Sheet, log_x, picture_grid
 from .formats import records
+from .record import labelled
 from .results import Pictures, Row
 
 SHOWN_IMAGES, MAX_METHODS, MAX_PANELS = 8, 10, 5
@@ -21,9 +22,9 @@ _SERIES = {
 
 def inferred_scenes(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
     inferring = [
-        row for row in rows if "scene" in row.questions and "scenes" not in row.record["oracle"]
+        row for row in rows if "scene" in row.questions and "scenes" not in row.record.oracle
     ]
-    methods = [row.record["method"] for row in inferring]
+    methods = [row.record.method for row in inferring]
     # Each method's first row has a place before any method's second.
     ranked = sorted(range(len(methods)), key=lambda n: methods[n] in methods[:n])
     shown = [inferring[n] for n in sorted(ranked[:MAX_METHODS])]
@@ -58,12 +59,8 @@ def _sweeps(summary: pd.DataFrame, key: str) -> list[list[dict[str, Any]]]:
     return [lines for lines in groups.values() if len({line["params"][key] for line in lines}) > 1]
 
 
-def _without(label: str, key: str) -> str:
-    name, _, settings = label.removesuffix(")").partition(" (")
-    kept = [
-        setting for setting in settings.split(", ") if setting and not setting.startswith(f"{key}=")
-    ]
-    return f"{name} ({', '.join(kept)})" if kept else name
+def _without(line: dict[str, Any], key: str) -> str:
+    return labelled(line["method"], line["remarks"], without=key)
 
 
 def accuracy_against_traces(summary: pd.DataFrame) -> Drawing | None:
@@ -78,7 +75,7 @@ def accuracy_against_traces(summary: pd.DataFrame) -> Drawing | None:
         frame = pd.DataFrame(lines).sort_values("train_examples")
         for key, name in _SERIES.items():
             sheet.plot(axes, name, frame["train_examples"], 100 * frame[key].astype(float))
-        title = max((_without(line["label"], "examples") for line in lines), key=len)
+        title = max((_without(line, "examples") for line in lines), key=len)
         axes.set(title=textwrap.fill(title, 40), ylabel="Accuracy (%)", ylim=(-3, 103))
         log_x(axes, "Training traces")
     return sheet.finish(
@@ -89,7 +86,7 @@ def accuracy_against_traces(summary: pd.DataFrame) -> Drawing | None:
 
 def data_efficiency(summary: pd.DataFrame) -> Drawing | None:
     sweeps = {
-        f"{_without(lines[0]['label'], 'scenes')}, from {lines[0]['learns_from']}": lines
+        f"{_without(lines[0], 'scenes')}, from {lines[0]['learns_from']}": lines
         for lines in _sweeps(summary, "scenes")
     }
     if not sweeps:

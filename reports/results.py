@@ -4,30 +4,26 @@ import io
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-MEASURES = {
-    "accuracy": "Overall",
-    "relational": "Relational",
-    "non_relational": "Non-relational",
-    "ternary": "Ternary",
-}
-_VERSION = ("suite_digest", "suite_tags")
-_SETUP = (*_VERSION, "images", "method", "contents", "source", "device", "train_suites")
+from .record import Record, labelled
+
+KINDS = {"relational": "Relational", "non_relational": "Non-relational", "ternary": "Ternary"}
+MEASURES = {"accuracy": "Overall", **KINDS}  # that every table has; other metrics follow them
 
 
 class Pictures(Protocol):
-    """[images, height, width, 3] uint8 RGB, or None if the row's suite is gone."""
+    """Each is [height, width, 3] uint8 RGB. None: the row's suite is gone."""
 
-    def observed(self, row: "Row", images: Sequence[int]) -> np.ndarray | None: ...
+    def observed(self, row: "Row", images: Sequence[int]) -> Sequence[np.ndarray] | None: ...
 
-    def inferred(self, row: "Row", scenes: Sequence[str]) -> np.ndarray | None:
+    def inferred(self, row: "Row", scenes: Sequence[str]) -> Sequence[np.ndarray] | None:
         """Renders cells of the `scene` column."""
 
 
@@ -35,29 +31,35 @@ class Pictures(Protocol):
 class Result:
     """One method, setting and seed on one suite."""
 
-    record: dict[str, Any]
+    record: Record
     predictions: pd.DataFrame  # a row for each question
+    stored: bool = True  # whether an earlier run made it
 
     def __post_init__(self) -> None:
         """Parquet forgets that a column is categorical if it has no values at all."""
-        for name in ("color", "truth", "answer"):
+        for name in ("truth", "answer"):
             if self.predictions[name].dtype != "category":
                 self.predictions[name] = self.predictions[name].astype("category")
 
     @property
     def shipped(self) -> bool:
-        return any(weights["shipped"] for weights in self.record["weights"].values())
+        return any(weights["shipped"] for weights in self.record.weights.values())
 
 
 @dataclass(frozen=True)
 class Row:
     """Results that differ only in their seed."""
 
-    label: str
     results: Sequence[Result]
+    remarks: Mapping[str, str]
+    copy: int = 1  # among rows that would otherwise have one label
 
     @property
-    def record(self) -> dict[str, Any]:
+    def label(self) -> str:
+        return labelled(self.record.method, self.remarks) + f" #{self.copy}" * (self.copy > 1)
+
+    @property
+    def record(self) -> Record:
         return self.results[0].record
 
     @property
@@ -65,42 +67,41 @@ class Row:
         return self.results[0].predictions
 
     @property
-    def version(self) -> str:
-        """Of the data set: equal for rows whose questions, labels and tags are the same."""
-        return "-".join(filter(None, (self.record[name] for name in _VERSION)))
+    def test(self) -> tuple[Hashable, int]:
+        """Equal for rows that answered the very same questions."""
+        return self.record.version, self.record.images
 
     @property
-    def test(self) -> tuple[str, int]:
-        """Equal for rows that also answered as many of those questions."""
-        return self.version, self.record["images"]
+    def measures(self) -> list[str]:
+        return list(dict.fromkeys([*MEASURES, *self.record.metrics]))
 
-    @cached_property
-    def correct(self) -> np.ndarray:
-        """[seeds, questions] bool."""
-        return np.stack([result.predictions["correct"].to_numpy() for result in self.results])
+    def scores(self, measure: str = "accuracy") -> np.ndarray:
+        """[seeds, questions], from 0 to 1. NaN where it does not apply, as to a tie."""
+        return self._scores[measure]
 
-    def covered_by(self, measure: str) -> np.ndarray:
-        """[questions] bool. A question with no true answer, such as a tie, is in no measure."""
-        return self._coverage[measure]
+    def covered_by(self, measure: str = "accuracy") -> np.ndarray:
+        """[questions] bool."""
+        return ~np.isnan(self.scores(measure).sum(0))
 
-    @cached_property
-    def _coverage(self) -> dict[str, np.ndarray]:
-        labelled, kind = self.questions["truth"].notna().to_numpy(), self.questions["kind"]
-        return {
-            name: labelled & (name == "accuracy" or (kind == name).to_numpy()) for name in MEASURES
-        }
+    def by_image(self, measure: str, covered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Over the covered questions: each seed's score on each image or pair, out of how many.
 
-    def by_image(self, measure: str, images: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Of such questions about each image or pair: how many each seed got right, of how many.
-
-        The first is [seeds, images]. `images` stops at so many.
+        The first is [seeds, images].
         """
-        image = self.questions["image"].to_numpy()
-        covered = self.covered_by(measure) & (image < (images or np.inf))
-        unit = image[covered] // (2 if self.record["paired"] else 1)
+        rows = np.flatnonzero(covered)
+        unit = self.questions["image"].to_numpy()[rows] // (2 if self.record.paired else 1)
         asked = np.bincount(unit)
-        right = np.stack([np.bincount(unit, seed[covered]) for seed in self.correct])
+        right = np.stack([np.bincount(unit, seed[rows]) for seed in self.scores(measure)])
         return right[:, asked > 0], asked[asked > 0]
+
+    @cached_property
+    def _scores(self) -> dict[str, np.ndarray]:
+        scores = {
+            name: np.stack([result.predictions[name].to_numpy(float) for result in self.results])
+            for name in self.record.metrics
+        }
+        kinds = {kind: (self.questions["kind"] == kind).to_numpy() for kind in KINDS}
+        return scores | {k: np.where(own, scores["accuracy"], np.nan) for k, own in kinds.items()}
 
 
 def group(results: Iterable[Result]) -> list[Row]:
@@ -110,38 +111,36 @@ def group(results: Iterable[Result]) -> list[Row]:
     """
     setups: dict[str, tuple[dict[int, Result], dict[int, Result]]] = {}
     for result in results:
-        own, shipped = setups.setdefault(_key(result, _SETUP), ({}, {}))
-        (shipped if result.shipped else own)[result.record["seed"]] = result
-    rows, taken = [], Counter()
+        own, shipped = setups.setdefault(_key(result.record.setup), ({}, {}))
+        (shipped if result.shipped else own)[result.record.seed] = result
+    rows = []
     for own, shipped in setups.values():
-        variants = {"": own | shipped} | ({"retrained": own} if own.keys() & shipped.keys() else {})
-        for remark, seeds in variants.items():
-            ordered = [seeds[seed] for seed in sorted(seeds)]
-            missing = sum(result.record["missing"] for result in ordered)
-            label = noted(ordered[0].record["label"], remark)
-            row = Row(noted(label, f"{missing:,} missing" if missing else ""), ordered)
-            taken[row.label, row.test] += 1
-            copy = taken[row.label, row.test]
-            rows.append(row if copy == 1 else Row(f"{row.label} #{copy}", ordered))
+        rows.append(_row(own | shipped))
+        if own.keys() & shipped.keys():
+            rows.append(_row(own, retrained="retrained"))
+    taken: Counter[Hashable] = Counter()
+    for n, row in enumerate(rows):
+        taken[row.label, row.test] += 1
+        rows[n] = replace(row, copy=taken[row.label, row.test])
     return rows
 
 
-def noted(label: str, remark: str) -> str:
-    if not remark:
-        return label
-    return f"{label[:-1]}, {remark})" if label.endswith(")") else f"{label} ({remark})"
+def _row(seeds: Mapping[int, Result], **remarks: str) -> Row:
+    results = [seeds[seed] for seed in sorted(seeds)]
+    if missing := sum(result.record.missing for result in results):
+        remarks["missing"] = f"{missing:,} missing"
+    return Row(results, results[0].record.remarks | remarks)
 
 
 def current(results: Iterable[Result]) -> list[Result]:
     """Oldest first, and without those that were run again after their code or files changed."""
-    ordered = sorted(results, key=lambda result: result.record["used"])
-    request = ("target", "params", "suite", "images", "device", "train_suites")
-    newest = {_key(result, request): _key(result, _SETUP) for result in ordered}
-    return [result for result in ordered if newest[_key(result, request)] == _key(result, _SETUP)]
+    ordered = sorted(results, key=lambda result: result.record.used)
+    newest = {_key(result.record.request): result.record.setup for result in ordered}
+    return [r for r in ordered if newest[_key(r.record.request)] == r.record.setup]
 
 
-def _key(result: Result, names: Sequence[str]) -> str:
-    return json.dumps([result.record[name] for name in names], sort_keys=True)
+def _key(values: Sequence[object]) -> str:
+    return json.dumps(values, sort_keys=True)
 
 
 def pack(arrays: np.ndarray) -> np.ndarray:

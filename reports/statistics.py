@@ -1,6 +1,6 @@
 """Intervals, paired tests and scores of probabilities. Images and seeds are the random units.
 
-`right` is [seeds, images]: how many of an image's questions were right, of the `asked` [images].
+`right` is [seeds, images]: the sum of an image's questions' scores, out of the `asked` [images].
 """
 
 import numpy as np
@@ -115,19 +115,19 @@ def holm(p_values: np.ndarray) -> np.ndarray:
 
 
 def probability_scores(
-    probabilities: np.ndarray, of_truth: np.ndarray, correct: np.ndarray
+    confidence: np.ndarray, of_truth: np.ndarray, squares: np.ndarray, scores: np.ndarray
 ) -> dict[str, float]:
-    """`of_truth` is the probability that each question's true answer was given."""
-    confidence, accuracy, share = reliability(probabilities.max(1), correct)
+    """From each question's top probability, its true answer's, and the sum of all their squares."""
+    confident, accurate, share = reliability(confidence, scores)
     return {
         "nll": -float(np.log(of_truth.clip(LEAST_PROBABILITY, 1)).mean()) + 0.0,
-        "brier": float((np.square(probabilities).sum(1) - 2 * of_truth + 1).mean()),
-        "ece": float((share * np.abs(accuracy - confidence)).sum()),
+        "brier": float((squares - 2 * of_truth + 1).mean()),
+        "ece": float((share * np.abs(accurate - confident)).sum()),
     }
 
 
 def reliability(
-    confidence: np.ndarray, correct: np.ndarray
+    confidence: np.ndarray, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each occupied bin of equal width: mean confidence, accuracy, and share of questions."""
     bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
@@ -135,6 +135,6 @@ def reliability(
     used = counts > 0
     return (
         np.bincount(bins, confidence)[used] / counts[used],
-        np.bincount(bins, correct)[used] / counts[used],
+        np.bincount(bins, scores)[used] / counts[used],
         counts[used] / len(bins),
     )

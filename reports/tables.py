@@ -1,42 +1,13 @@
-"""What the tables of results show, and how each figure is written."""
+"""What the tables of results show."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
 
-from .formats import MISSING, Table, records
+from .cells import Cell, Line, duration, lay_out, percent, show
+from .formats import Table, records
+from .notes import about_columns, about_row
 from .results import MEASURES
-
-Line = Mapping[str, Any]
-Cell = Callable[[Line], str | None]
-
-
-def lay_out(
-    caption: str, lines: Sequence[Line], columns: Mapping[str, Cell], notes: Sequence[str] = ()
-) -> Table:
-    """A column with nothing in it is left out."""
-    filled = {header: [cell(line) for line in lines] for header, cell in columns.items()}
-    filled = {header: cells for header, cells in filled.items() if any(cells)}
-    rows = [[cell or MISSING for cell in row] for row in zip(*filled.values(), strict=True)]
-    return Table(caption, list(filled), rows, notes)
-
-
-def show(key: str, style: Callable[[Any], str] = str) -> Cell:
-    return lambda line: None if line.get(key) is None else style(line[key])
-
-
-def percent(fraction: float) -> str:
-    """Only a perfect score is written as 100.00."""
-    return f"{min(100 * fraction, 99.99) if fraction < 1 else 100:.2f}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 0.1:
-        return f"{1000 * seconds:.3g} ms"
-    if seconds < 100:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def result_tables(frame: pd.DataFrame) -> list[Table]:
@@ -57,108 +28,52 @@ def _name(line: Line) -> str:
     return line["label"] + "†" * bool(line["oracle"])
 
 
+def _titles(lines: Sequence[Line]) -> dict[str, str]:
+    """Of every measure that these rows have."""
+    return {**MEASURES, **{m: m for line in lines for m in line["metrics"] if m not in MEASURES}}
+
+
+def _with_interval(name: str) -> Cell:
+    def cell(line: Line) -> str | None:
+        if line[name] is None:
+            return None
+        spread = "" if line[f"{name}_std"] is None else f" ± {100 * line[f'{name}_std']:.2f}"
+        low, high = percent(line[f"{name}_low"]), percent(line[f"{name}_high"])
+        return f"{percent(line[name])}{spread} [{low}, {high}]"
+
+    return cell
+
+
+def _quoted(line: Line) -> str | None:
+    figures = line["paper_relational"], line["paper_non_relational"]
+    return None if figures[0] is None else " / ".join(f"{100 * f:.0f}" for f in figures)
+
+
 def _accuracy_table(lines: Sequence[Line]) -> Table:
-    def accuracy(name: str) -> Cell:
-        def cell(line: Line) -> str | None:
-            if line[name] is None:
-                return None
-            spread = "" if line[f"{name}_std"] is None else f" ± {100 * line[f'{name}_std']:.2f}"
-            low, high = percent(line[f"{name}_low"]), percent(line[f"{name}_high"])
-            return f"{percent(line[name])}{spread} [{low}, {high}]"
-
-        return cell
-
-    def quoted(line: Line) -> str | None:
-        figures = line["paper_relational"], line["paper_non_relational"]
-        return None if figures[0] is None else " / ".join(f"{100 * f:.0f}" for f in figures)
-
-    first, notes = lines[0], []
-    if not first["comparable"]:
-        notes.append(
-            "Not comparable with published figures: this is not the whole, fixed test split."
-        )
-    if seeds := sorted({line["seeds"] for line in lines} - {1}):
-        notes.append(
-            f"± is the standard deviation over {' or '.join(map(str, seeds))} seeds. "
-            "Their intervals include that spread."
-        )
-    if any(quoted(line) for line in lines):
-        notes.append(
-            "Paper: relational / non-relational, quoted from its Table 1 and not measured here."
-        )
-    if any(quoted(line) and line["learns_from"] == "answers" for line in lines):
-        notes.append(
-            "Our networks were trained differently from the paper's, whose figures rest on other "
-            "sizes, another optimizer and 9,800 fixed scenes, so the two are not like for like."
-        )
-    if any(line["scene_accuracy"] is not None for line in lines):
-        notes.append("Scene: the whole scene is recovered. ESS: mean effective sample size.")
-    if any(line["oracle"] for line in lines):
-        notes.append("† An oracle: it is given true latents.")
-    for line in lines:
-        if line["ceiling"]:
-            error = (
-                f"± {100 * line['monte_carlo_error']:.2f} "
-                if line.get("monte_carlo_error") is not None
-                else ""
-            )
-            notes.append(
-                f"Estimated ceiling: {percent(line['accuracy'])} {error}overall "
-                f"({line['label']}, with its Monte Carlo error)."
-            )
-        if share := line.get("unconverged"):
-            notes.append(
-                f"{line['label']}: chains disagree (R-hat above 1.1) on {share:.2%} of images."
-            )
-        if share := line.get("zero_weight"):
-            notes.append(
-                f"{line['label']}: every particle had zero weight on {share:.2%} of images."
-            )
-        if share := line.get("moved"):
-            notes.append(
-                f"{line['label']}: no particle explained {share:.2%} of images, "
-                "so it made Gibbs moves."
-            )
-        if share := line["unlearnt"]:
-            notes.append(f"{line['label']}: {share:.2%} have an answer that it never learnt.")
-        if count := line["train_overlap"]:
-            notes.append(
-                f"{line['label']}: {count:,} questions of the train split are also tested, and "
-                "were left out of training."
-            )
-        if line.get("no_baseline"):
-            notes.append(
-                f"{line['label']}: not compared, since {line['no_baseline']} has no result here."
-            )
-        if share := line["unanswered"]:
-            notes.append(
-                f"{line['label']}: {share:.2%} had no readable answer, and count as wrong."
-            )
-    if count := first["unscored"]:
-        notes.append(f"Left out, as ties or unlabelled: {count:,}.")
-    if first.get("accuracy_as_stored") is not None:
-        notes.append(
-            "As stored: against the file's own labels. The rest use labels from exact geometry."
-        )
-    plain = first["relational"] is None or first["non_relational"] is None or first["unclassified"]
-    plain = plain or first["severity"] is not None  # the ceiling is one of overall accuracy
-    plain = plain or first["by_depth"]
-    shown = list(MEASURES)[0 if plain else 1 :]
-    columns = {"Method": _name} | {MEASURES[name]: accuracy(name) for name in shown}
-    columns |= {f"{MEASURES[k]}, as stored": show(f"{k}_as_stored", percent) for k in shown}
-    return lay_out(
-        f"Accuracy (%) on {suite_title(first)}: {first['questions']:,} questions about "
-        f"{first['images']:,} images, with 95% intervals clustered by image.",
-        lines,
-        columns
-        | {
-            "Both of a pair": show("pair_accuracy", percent),
-            "Paper (quoted)": quoted,
-            "Scene": show("scene_accuracy", percent),
-            "ESS": show("ess", "{:.1f}".format),
-        },
-        notes,
+    first, titles = lines[0], _titles(lines)
+    by_kind = (
+        None not in (first["relational"], first["non_relational"]) and not first["unclassified"]
     )
+    # The ceiling under noise is one of overall accuracy, and depths cut across the kinds.
+    if by_kind and first["severity"] is None and not first["by_depth"]:
+        del titles["accuracy"]
+    columns: dict[str, Cell] = {"Method": _name}
+    columns |= {title: _with_interval(name) for name, title in titles.items()}
+    columns |= {
+        f"{title}, as stored": show(f"{name}_as_stored", percent) for name, title in titles.items()
+    }
+    columns |= {
+        "Both of a pair": show("pair_accuracy", percent),
+        "Paper (quoted)": _quoted,
+        "Scene": show("scene_accuracy", percent),
+        "ESS": show("ess", "{:.1f}".format),
+    }
+    caption = (
+        f"Accuracy (%) on {suite_title(first)}: {first['questions']:,} questions about "
+        f"{first['images']:,} images, with 95% intervals clustered by image."
+    )
+    notes = [*about_columns(lines), *(note for line in lines for note in about_row(line))]
+    return lay_out(caption, lines, columns, notes)
 
 
 def _depth_table(lines: Sequence[Line]) -> Table:
@@ -201,7 +116,7 @@ def _comparison_table(lines: Sequence[Line]) -> Table:
 
     lines = [line for line in lines if line.get("baseline")]
     columns: dict[str, Cell] = {"Method": _name}
-    for name, title in MEASURES.items():
+    for name, title in _titles(lines).items():
         columns[title] = difference(name)
         columns[f"p ({title.lower()})"] = show(
             f"{name}_p", lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}"

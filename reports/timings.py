@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from .cells import Cell, Line, duration, lay_out, percent, show
 from .formats import Table, records
-from .tables import Cell, Line, duration, lay_out, percent, show
+from .record import labelled
 
 if TYPE_CHECKING:
     from .figures import Drawing
@@ -40,11 +41,11 @@ def renderer_tables(frame: pd.DataFrame) -> list[Table]:
         "Batch": show("batch", "{:,}".format),
         "Images/s": _rate("images_per_second"),
         "Spread": _SPREAD,
-        "× opencv": show("speedup", "{:.1f}".format),
+        f"× {lines[0]['renderer']}": show("speedup", "{:.1f}".format),
         "Limit": _rate("fill_images_per_second"),
     }
     notes = ["Limit: images a second for merely filling the same buffer.", *_conditions(lines)]
-    return [lay_out("Renderers, each with OpenCV's exact pixels.", lines, columns, notes)]
+    return [lay_out("Renderers, each with the exact pixels of the first.", lines, columns, notes)]
 
 
 def particle_tables(frame: pd.DataFrame) -> list[Table]:
@@ -74,11 +75,7 @@ def _series(line: Line) -> str:
     """A row's name, without its particle count."""
     if line["all_distinct"]:
         return f"{line['method']} on {line['suite']}, all distinct"
-    count = f"particles={line['particles']}"
-    label = (
-        line["label"].replace(f" ({count})", "").replace(f"{count}, ", "").replace(f", {count}", "")
-    )
-    return f"{label} on {line['suite']}"
+    return f"{labelled(line['method'], line['remarks'], without='particles')} on {line['suite']}"
 
 
 def particle_figure(frame: pd.DataFrame) -> "Drawing":

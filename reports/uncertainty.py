@@ -9,7 +9,6 @@ from . import statistics
 from .figures import Drawing, Sheet, picture_grid
 from .formats import records
 from .results import Pictures, Row, unpack
-from .summary import probabilities
 
 MARGINS = np.array([0, 0.5, 1, 2, 3, 5, 8, 12, np.inf])
 LEAST_IN_A_BIN = 30
@@ -18,32 +17,32 @@ SHOWN_OBJECTS, LEAST_SPREAD = 4, 2.0
 
 def reliability(rows: Sequence[Row]) -> Drawing | None:
     """Also accuracy against the margin, which is the other way that a question is hard."""
-    sheet = Sheet([row.label for row in rows], 2)
+    sheet = Sheet.of(rows, 2)
     left, right = sheet.axes
     left.plot([0, 100], [0, 100], color="0.6", linewidth=0.8)
     for row in rows:
         labelled, frame = row.covered_by("accuracy"), row.questions
-        if not (table := probabilities(row.results[0])).empty:
+        if "confidence" in frame:
             confidence, accuracy, share = statistics.reliability(
-                table.to_numpy().max(1)[labelled], row.correct[0][labelled]
+                frame["confidence"].to_numpy()[labelled], row.scores()[0][labelled]
             )
             enough = share * labelled.sum() >= LEAST_IN_A_BIN
             sheet.plot(
                 left, row.label, 100 * confidence[enough], 100 * accuracy[enough], linewidth=1.2
             )
-        if "margin" in frame:
+        if "margin" in frame and "margin" not in row.record.tags:
             bins = np.digitize(frame["margin"], MARGINS) - 1
-            scores = pd.Series(row.correct.mean(0))[labelled & frame["margin"].notna()]
+            scores = pd.Series(row.scores().mean(0))[labelled & frame["margin"].notna()]
             means = scores.groupby(bins[scores.index]).mean()
             sheet.plot(right, row.label, means.index, 100 * means, linewidth=1.2)
     left.set(title="Reliability", xlabel="Confidence (%)", ylabel="Accuracy (%)")
     right.set(
-        title="Closest object",
-        xlabel="Margin to the second closest (pixels, at least)",
+        title="Close calls",
+        xlabel="Margin over the runner-up (pixels, at least)",
         ylabel="Accuracy (%)",
     )
     right.set_xticks(range(len(MARGINS) - 1), [f"{edge:g}" for edge in MARGINS[:-1]])
-    caption = "Accuracy against confidence, and against how clear the closest object is."
+    caption = "Accuracy against confidence, and against how clearly the right object stands out."
     return sheet.finish("reliability", caption) if sheet.legend else None
 
 
@@ -52,7 +51,7 @@ def against_severity(summary: pd.DataFrame) -> Drawing | None:
     for line in records(summary):
         if line["severity"] is not None:
             name = "estimated ceiling" if line["ceiling"] else line["label"]
-            suites.setdefault(line["suite"].partition(":")[0], []).append(line | {"series": name})
+            suites.setdefault(line["suite_title"], []).append(line | {"series": name})
     frames = {name: pd.DataFrame(lines) for name, lines in suites.items()}
     frames = {name: frame for name, frame in frames.items() if frame["severity"].nunique() > 1}
     if not frames:
@@ -72,11 +71,11 @@ def against_severity(summary: pd.DataFrame) -> Drawing | None:
 def hidden_objects(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
     """The objects whose place one method is least sure of: the reference sampler, if it was run."""
     inferring = [
-        row for row in rows if "particles" in row.questions and row.record["severity"] is not None
+        row for row in rows if "particles" in row.questions and row.record.severity is not None
     ]
     if not inferring:
         return None
-    row, found = max(inferring, key=lambda row: (row.record["ceiling"], row.correct.mean())), []
+    row, found = max(inferring, key=lambda row: (row.record.ceiling, np.nanmean(row.scores()))), []
     stored = row.questions.dropna(subset="particles")
     for image, cell in zip(stored["image"], stored["particles"], strict=True):
         particles = unpack(cell)
@@ -99,7 +98,7 @@ def hidden_objects(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
     for axes, pixels, (_, number, object_, weights, centres) in zip(
         grid[0], images, found, strict=True
     ):
-        color = row.record["colors"][object_]
+        color = row.record.colors[object_]
         axes.imshow(pixels, interpolation="nearest", alpha=0.45)
         axes.scatter(
             *centres.T, s=8 + 400 * weights, color=color, edgecolors="black", linewidths=0.4

@@ -121,7 +121,7 @@ def small_network(write):
     write(
         "small.py",
         """
-        from sortofclevr.harness import trainer
+        from sortofclevr.harness.training import trainer
 
         class Net(nn.Module):
             steps = 0

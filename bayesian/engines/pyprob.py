@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from ...datasets.errors import require_extra
 from ...datasets.examples import Examples
 from ...datasets.task import Task
-from ...harness.contract.method import Batch, Posterior
+from ...harness.contract.method import Batch
+from ...harness.contract.prediction import Posterior
 from ...harness.contract.recipe import Recipe, Trained
 from ...harness.contract.vocabulary import Vocabulary
 from ...harness.system import machine

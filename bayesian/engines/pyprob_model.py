@@ -17,9 +17,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...datasets.prior import scene_model
+from ...datasets.prior import Prior, scene_model
 from ...datasets.scenes import Scenes
-from ...datasets.worlds import Likelihood, Prior, World
+from ...datasets.worlds import Likelihood, World
 from ...harness.contract.network import ink
 from ..scenes.importance import SceneProposal
 

@@ -11,8 +11,8 @@ from pyro.infer import TraceGraph_ELBO
 from pyro.ops.provenance import detach_provenance
 from torch import Tensor
 
-from ...datasets.prior import log_priors, scene_model
-from ...datasets.worlds import Likelihood, Prior, World
+from ...datasets.prior import Prior, log_priors, scene_model
+from ...datasets.worlds import Likelihood, World
 from ..proposals.factorised import Factorised
 
 # The guide can put objects too close together. At log p = −∞ the ELBO would have no gradient.

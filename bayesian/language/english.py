@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...datasets.language.grammar import Grammar, Templates, tokenize
-from ...datasets.language.programs import Program, call
+from ...datasets.language.programs import Program
+from ...datasets.language.schema import call
 from ...datasets.sort_of_clevr.families import BINARY, MIRRORED, UNARY, template_grammar
 from .lexicon import CLASSES, HARMLESS, IDIOMS, PHRASES, either
 

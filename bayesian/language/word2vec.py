@@ -10,7 +10,7 @@ from ...datasets import streams
 from ...datasets.errors import InputError
 from ...datasets.language.grammar import UNEXPLAINED, Templates, tokenize
 from ...datasets.language.programs import Program
-from ...harness.contract.method import Readings
+from ...harness.contract.prediction import Readings
 from .vectors import Vectors
 
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ...datasets.examples import Examples
+from ...datasets.sort_of_clevr.world import SortOfClevr
 from ...datasets.task import Task
 from ...datasets.worlds import World
 from ...harness.contract.parameters import Count
@@ -19,8 +20,8 @@ from .patches import PatchNetwork
 
 Design = Literal["tuned", "templates", "patches", "paper"]
 NETWORKS: Mapping[Design, Callable[[Task], nn.Module]] = {
-    "tuned": lambda task: ProposalNetwork(task.sort_of_clevr),
-    "templates": lambda task: TemplateNetwork(task.sort_of_clevr),
+    "tuned": lambda task: ProposalNetwork(SortOfClevr.of(task)),
+    "templates": lambda task: TemplateNetwork(SortOfClevr.of(task)),
     "patches": lambda task: PatchNetwork(task.world),
     "paper": lambda task: PaperNetwork(task.world),
 }

@@ -33,7 +33,7 @@ class PatchNetwork(nn.Module):
         offsets = (steps[:, None] * (world.size + side - 1) + steps).flatten()
 
         # Placements of one kind look alike wherever they are, so they share their weights.
-        looks = torch.stack([scenes.shapes.T, scenes.color_indices.T], dim=-1)
+        looks = torch.stack([scenes.shapes.T, scenes.attribute("color").T], dim=-1)
         repeat = _repeats(torch.cat([centre[..., None], looks], dim=-1))
         kinds, kind = (
             torch.cat([looks, repeat[..., None]], -1)

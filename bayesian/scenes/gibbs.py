@@ -33,7 +33,8 @@ class ExactLikelihood:
     @classmethod
     def of(cls, task: Task) -> "ExactLikelihood":
         return cls(
-            task.sort_of_clevr, task.noise.evidence(task.sort_of_clevr) if task.noise else CERTAIN
+            SortOfClevr.of(task),
+            task.noise.evidence(SortOfClevr.of(task)) if task.noise else CERTAIN,
         )
 
     def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:

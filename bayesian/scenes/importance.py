@@ -9,7 +9,7 @@ from torch import Tensor
 from ...datasets import streams
 from ...datasets.prior import log_priors, sample_scenes
 from ...datasets.worlds import Likelihood, World
-from ...harness.contract.method import Posterior
+from ...harness.contract.prediction import Posterior
 
 
 class SceneProposal(Protocol):

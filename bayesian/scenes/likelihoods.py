@@ -77,7 +77,7 @@ def distances(world: World, images: Tensor, scenes: Scenes, image_of: Tensor) ->
 
 def _rendered(world: World, scenes: Scenes) -> Iterator[tuple[slice, Tensor]]:
     """A chunk at a time: on a CPU, small enough to stay in the cache."""
-    pixels = 2**19 if scenes.shapes.device.type == "cpu" else 2**24
+    pixels = 2**19 if scenes.device.type == "cpu" else 2**24
     chunk = max(1, pixels // world.size**2)
     for start in range(0, len(scenes), chunk):
         yield (rows := slice(start, start + chunk)), world.render(scenes[rows]).contiguous()

@@ -7,7 +7,8 @@ from ...datasets import streams
 from ...datasets.sort_of_clevr.recovery import color_numbers
 from ...datasets.sort_of_clevr.world import SortOfClevr
 from ...datasets.task import Task
-from ...harness.contract.method import Batch, Posterior
+from ...harness.contract.method import Batch
+from ...harness.contract.prediction import Posterior
 from .gibbs import MAX_SIDE, ExactLikelihood
 from .importance import Inference, resample, unweighted
 from .likelihoods import distances

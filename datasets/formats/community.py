@@ -16,18 +16,20 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..examples import Examples, Questions
+from ..images.files import Cache
+from ..images.sources import InMemory
 from ..language.grammar import Question
+from ..language.programs import UNDEFINED
 from ..sort_of_clevr.families import BINARY, TERNARY, UNARY
+from ..sort_of_clevr.recognition import BINARY_TASK, COMMUNITY_TASK, TERNARY_TASK, WORLD, rendered
 from ..sort_of_clevr.recovery import recover_scenes
-from ..sort_of_clevr.world import SortOfClevr
+from ..sort_of_clevr.suites import Standard
 from ..suites.contents import Contents, Split, SplitName
 from ..suites.sampling import word_questions
-from ..suites.stored import KNOWN_TASKS
-from ..suites.suite import Standard
 from ..task import Task
+from .format import Export, Format
 from .unpickling import Array, unpickle
 
-WORLD = SortOfClevr()
 _FAMILIES = [family.name for family in (*UNARY, *BINARY, *TERNARY)]  # 3 × type + subtype
 _SPLITS: Mapping[int, Sequence[SplitName]] = {
     2: ("train", "test"),
@@ -38,6 +40,31 @@ _SPLITS: Mapping[int, Sequence[SplitName]] = {
 #   placements [images, objects], or images [images, height, width, 3] if any was not verified
 #   questions [questions, 5]: image, family, first colour, second colour, answer index
 Compact = dict[str, Tensor]
+
+
+class Community(Format):
+    fallback = True
+    worded = False
+    train_images = 9800
+
+    def recognises(self, path: Path) -> bool:
+        return path.is_file()
+
+    def open(self, path: Path, cache: Cache) -> Contents:
+        notice = f"Converting {path}. Later runs use a compact copy."
+        return expand(cache([path], lambda: convert(path), notice), path)
+
+    def write(self, folder: Path, export: Export) -> Path:
+        if export.suite.task not in (BINARY_TASK, COMMUNITY_TASK, TERNARY_TASK):
+            raise InputError(
+                f"{export.suite.text} has images or questions that are not plain Sort-of-CLEVR's, "
+                "so it can only be exported as a folder."
+            )
+        if export.latents or not export.answers:
+            raise InputError("A community pickle always has answers and never latents.")
+        with (path := folder / "sort-of-clevr.pickle").open("wb") as file:
+            _write(file, export.suite.task, export.splits.values())
+        return path
 
 
 def convert(path: Path) -> Compact:
@@ -114,12 +141,12 @@ def expand(compact: Compact, path: Path) -> Contents:
     """Ternary questions follow the generator's rules, unless ours give every label of the first
     split. That is the train split, so that no test label decides what is trained on."""
     if max(int(value[:, 1].max()) for key, value in compact.items() if "questions" in key) < 6:
-        return _expand(compact, KNOWN_TASKS[0], path)
-    ours = _expand(compact, KNOWN_TASKS[2], path)
+        return _expand(compact, BINARY_TASK, path)
+    ours = _expand(compact, TERNARY_TASK, path)
     first = next(iter(ours.splits.values()))
     if (solved := first.solved(ours.task)) and torch.equal(solved.answers, first.questions.answers):
         return ours
-    return _expand(compact, KNOWN_TASKS[1], path)
+    return _expand(compact, COMMUNITY_TASK, path)
 
 
 def _expand(compact: Compact, task: Task, path: Path) -> Contents:
@@ -143,19 +170,19 @@ def _expand(compact: Compact, task: Task, path: Path) -> Contents:
         if (program < 0).any() or (label < 0).any() or (label > 9).any():
             raise InputError(f"Refusing {path}: its {name} split has unknown questions or answers.")
         # The draws that word `standard`, so that its export comes back word for word.
-        asked = word_questions(task.templates, Standard().key("questions"), image_of, program)
-        questions = Questions(asked, image_of, meanings[family, label])
+        worded = word_questions(task.templates, Standard().key("questions"), image_of, program)
+        questions = Questions.of(
+            task.templates.questions, image_of, meanings[family, label], worded
+        )
         if (pixels := compact.get(f"{name}.images")) is not None:
-            splits[name] = Split(pixels, None, questions)
-        elif drawn:
-            splits[name] = Split(None, WORLD.decode(compact[f"{name}.placements"]), questions)
+            splits[name] = Split(InMemory(pixels), questions)
         else:
-            pixels = task.render(WORLD.decode(compact[f"{name}.placements"]))
-            splits[name] = Split(pixels, None, questions)
-    if not drawn:
-        height, width = splits["test"].arrays[0].shape[1:3]
-        task = Task(None, task.grammar, task.answers, (height, width))
-    return Contents(task, task.answers, splits)
+            scenes = WORLD.decode(compact[f"{name}.placements"])
+            splits[name] = Split(rendered(scenes), questions, scenes if drawn else None)
+    if drawn:
+        return Contents(task, task.answers, splits, Standard())
+    height, width = splits["test"].images.load(torch.arange(1)).shape[1:3]
+    return Contents(Task(None, task.grammar, task.answers, (height, width)), task.answers, splits)
 
 
 def _answer_words(question: Question) -> list[str]:
@@ -164,7 +191,7 @@ def _answer_words(question: Question) -> list[str]:
     return ["yes", "no", "square", "circle", *map(str, range(least, least + 6))]
 
 
-def write(file: BinaryIO, task: Task, splits: Sequence[Iterable[Examples]]) -> None:
+def _write(file: BinaryIO, task: Task, splits: Iterable[Iterable[Examples]]) -> None:
     """18 wide if there are ternary questions, and otherwise in the layout of 2017."""
     ternary = "ternary" in task.templates.kinds
     kinds = ["ternary"] * ternary + ["relational", "non_relational"]
@@ -177,12 +204,10 @@ def write(file: BinaryIO, task: Task, splits: Sequence[Iterable[Examples]]) -> N
 
     def records(examples: Examples) -> list[tuple]:
         groups = [{kind: ([], []) for kind in kinds} for _ in examples.images]
-        questions = examples.questions
-        labels = zip(
-            questions.image_of.tolist(), questions.asked, questions.answers.tolist(), strict=True
-        )
+        questions = examples.questions.where(examples.questions.answers != UNDEFINED)
+        asked = filter(None, map(task.templates.parse, questions.texts))
+        labels = zip(questions.image_of.tolist(), asked, questions.answers.tolist(), strict=True)
         for image, question, answer in labels:
-            question = task.templates.parse(question.text) or question  # without a user's tags
             vectors, answers = groups[image][question.kind]
             vectors.append(vector(question))
             answers.append(_answer_words(question).index(task.answers[answer]))

@@ -1,145 +1,108 @@
 """Folders of images with a metadata file, as Hugging Face's imagefolder loader opens them."""
 
+import ast
 import json
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
-
-import torch
-from torch import Tensor
+from typing import Any
 
 from ..errors import InputError
-from ..examples import Examples, Questions
-from ..images import read_image, write_image
-from ..language.grammar import KINDS, UNTAGGED, Kind, Question
-from ..language.programs import UNDEFINED
-from ..metrics.labels import spelling
-from ..sort_of_clevr.recovery import recover_scenes
-from ..sort_of_clevr.world import SortOfClevr
-from ..suites.contents import MAX_PIXEL_BYTES, Contents, Split, SplitName
-from ..suites.generated import Programs
-from ..suites.stored import KNOWN_TASKS
-from ..suites.suite import Suite
-from ..task import Task
+from ..examples import Examples
+from ..images.codec import write_image
+from ..images.files import Cache
+from ..sort_of_clevr.recognition import recognised
+from ..suites.contents import Contents
+from .format import Export, Format
+from .items import Item, tabulate
 from .metadata import Row, gather
+from .tables import cell_text
+
+MOST_VALUES = 100  # that another column can have and still be a tag
+_NOT_TAGS = {"file_name", "question", "question_id", "answer", "answers", "split", "program", ""}
 
 
-def read(folder: Path) -> Contents:
-    rows, remarks = gather(folder)
-    images = _images(
-        {name: list(dict.fromkeys(row.image for row in split)) for name, split in rows.items()}
-    )
-    labels: dict[str, int] = {}
-    splits: dict[SplitName, Split] = {
-        name: Split(images[name], None, _questions(split, labels)) for name, split in rows.items()
-    }
-    height, width = next(iter(images.values())).shape[1:3]
-    task = Task(None, None, (), (height, width))
-    return _recognised(Contents(task, tuple(labels), splits, tuple(remarks)))
+class Folder(Format):
+    fallback = True
+
+    def recognises(self, path: Path) -> bool:
+        return path.is_dir()
+
+    def open(self, path: Path, cache: Cache) -> Contents:
+        splits, remarks = gather(path)
+        items = (item for name, rows in splits.items() for item in _items(rows, name))
+        return recognised(replace(tabulate(items, cache), remarks=tuple(remarks)))
+
+    def write(self, folder: Path, export: Export) -> Path:
+        """For each split: a PNG for each image, and a line of metadata.jsonl for each question."""
+        for name, batches in export.splits.items():
+            (folder / name).mkdir()
+            images = lines = 0
+            with (folder / name / "metadata.jsonl").open("w", encoding="utf-8") as metadata:
+                for batch in batches:
+                    files = [f"{images + n:06}.png" for n in range(len(batch.images))]
+                    for file, image in zip(files, batch.images, strict=True):
+                        write_image(folder / name / file, image)
+                    for line in _lines(export, name, batch, files, lines):
+                        metadata.write(json.dumps(line) + "\n")
+                    images += len(files)
+                    lines += len(batch.questions)
+        return folder
 
 
-def _recognised(contents: Contents) -> Contents:
-    """With the simulator's scenes if it drew every image, and a grammar that has every text."""
-    task, world = contents.task, SortOfClevr()
-    for known in (*KNOWN_TASKS, Programs().task):
-        if parsed := contents.parsed(known.grammar.parse):
-            contents, task = (
-                parsed,
-                replace(task, known_grammar=known.grammar, answers=known.answers),
-            )
-            break
-    if task.image_size == (world.size, world.size):
-        splits = {}
-        for name, split in contents.splits.items():
-            scenes, verified = recover_scenes(split.pictures(task, slice(None)), world)
-            splits[name] = Split(None, scenes, split.questions) if verified.all() else None
-        if all(splits.values()):
-            contents, task = replace(contents, splits=splits), replace(task, known_world=world)
-    return contents.under(task)
+def _items(rows: Sequence[Row], split: str) -> Iterator[Item]:
+    columns = dict.fromkeys(name for row in rows for name in row.record.values)
+    tags = [name for name in columns if name not in _NOT_TAGS and _is_tag(name, rows)]
+    for row in rows:
+        question, id_ = row.text("question") or "", row.text("question_id")
+        yield Item(row.image, question, _answer(row), split, id_, {t: row.text(t) for t in tags})
 
 
-def _images(files: Mapping[SplitName, Sequence[Path]]) -> dict[SplitName, Tensor]:
-    first = next(iter(files.values()))[0]
-    shape, images = read_image(first).shape, {}
-    if shape.numel() * sum(map(len, files.values())) > MAX_PIXEL_BYTES:
+def _is_tag(column: str, rows: Sequence[Row]) -> bool:
+    """Whether its texts group the questions, as an id or a caption would not."""
+    cells = [row.record.values.get(column) for row in rows]
+    if column in ("family", "kind"):
+        return True
+    if not all(isinstance(cell, str | None) for cell in cells):
+        return False
+    return 0 < len(set(cells) - {None}) <= min(MOST_VALUES, len(rows) // 2)
+
+
+def _answer(row: Row) -> str | list[str] | None:
+    """One text or a list, which may be of VQA's {"answer": ...}, or written out in a CSV cell."""
+    values = row.record.values
+    answer = values.get("answers") or values.get("answer")
+    if isinstance(answer, str) and answer.startswith(("['", '["', "[{")):
+        with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
+            answer = ast.literal_eval(answer)
+    if answer is None or isinstance(answer, str):
+        return answer
+    several = [a.get("answer", a) if isinstance(a, dict) else a for a in answer]
+    if not isinstance(answer, list) or any(isinstance(one, list | dict) for one in several):
         raise InputError(
-            f"The images hold more than {MAX_PIXEL_BYTES >> 30} GB of pixels. Shrink them."
+            f"{row.file}, {row.record.place}: the answer is not a text or a list of them."
         )
-    for name, paths in files.items():
-        images[name] = torch.empty(len(paths), *shape, dtype=torch.uint8)
-        for n, path in enumerate(paths):
-            if (image := read_image(path)).shape != shape:
-                sizes = [f"{s[1]}×{s[0]}" for s in (image.shape, shape)]
-                raise InputError(
-                    f"{path} is {sizes[0]}, but {first} is {sizes[1]}. Give them one size."
-                )
-            images[name][n] = image
-    return images
+    return [text for one in several if (text := cell_text(one))]
 
 
-def _questions(rows: Sequence[Row], labels: dict[str, int]) -> Questions:
-    """`labels` numbers each answer, and gains those that are new."""
-    numbers = {path: n for n, path in enumerate(dict.fromkeys(row.image for row in rows))}
-    order = sorted(range(len(rows)), key=lambda n: numbers[rows[n].image])
-    kinds: dict[str, Kind] = {_squeezed(kind): kind for kind in KINDS}
-    families: dict[str, str] = {}
-    asked, ids, answers = [], [], []
-    for n in order:
-        row = rows[n]
-        family = " ".join((row.text("family") or UNTAGGED["family"]).lower().split())
-        family = families.setdefault(_squeezed(family), family)
-        kind = kinds.get(_squeezed(row.text("kind") or ""), "other")
-        asked.append(Question(row.text("question") or "", None, family, (), kind))
-        ids.append(row.text("question_id") or str(n))
-        label = row.text("answer") or row.text("answers")
-        answers.append(labels.setdefault(spelling(label), len(labels)) if label else UNDEFINED)
-    if len(set(ids)) < len(ids):
-        repeated = next(id_ for id_, count in Counter(ids).items() if count > 1)
-        raise InputError(
-            f"The question_id {repeated} is used more than once in {rows[0].image.parent}."
-        )
-    image_of = torch.tensor([numbers[rows[n].image] for n in order])
-    return Questions(asked, image_of, torch.tensor(answers), ids)
-
-
-def _squeezed(tag: str) -> str:
-    return re.sub(r"[\s_-]+", "", tag.lower())
-
-
-def write(
-    folder: Path,
-    suite: Suite,
-    batches: Iterable[Examples],
-    answers: Literal["given", "empty", "absent"],
-    latents: bool,
-) -> None:
-    """One split: a PNG for each image, and a line of metadata.jsonl for each question."""
-    folder.mkdir(parents=True)
-    images = lines = 0
-    with (folder / "metadata.jsonl").open("w", encoding="utf-8") as metadata:
-        for batch in batches:
-            names = [f"{images + n:06}.png" for n in range(len(batch.images))]
-            for name, image in zip(names, batch.images, strict=True):
-                write_image(folder / name, image)
-            objects = suite.task.world.describe(batch.latents) if latents else []
-            questions = batch.questions
-            rows = zip(
-                questions.asked,
-                questions.image_of.tolist(),
-                questions.answers.tolist(),
-                strict=True,
-            )
-            for n, (question, image, answer) in enumerate(rows):
-                id_ = questions.ids[n] if questions.ids else lines + n
-                line = {"file_name": names[image], "question_id": id_, "question": question.text}
-                if answers != "absent":
-                    withheld = answers == "empty" or answer == UNDEFINED
-                    line["answer"] = "" if withheld else suite.answers[answer]
-                line |= {"family": question.family, "kind": question.kind}
-                if latents:
-                    line |= {"program": str(question.program), "objects": objects[image]}
-                metadata.write(json.dumps(line) + "\n")
-            images, lines = images + len(names), lines + len(questions)
+def _lines(
+    export: Export, split: str, batch: Examples, files: Sequence[str], first: int
+) -> Iterator[dict[str, Any]]:
+    suite, questions = export.suite, batch.questions
+    references, listed = suite.references(questions, raw=True), export.lists_answers
+    worked_out = {"color", "depth"} if questions.programs else set()
+    names = dict.fromkeys(["family", "kind", *(t for t in questions.tags if t not in worked_out)])
+    tags = {name: questions.tag(name) for name in names}
+    objects = suite.task.schema.describe(batch.latents) if export.latents else []
+    for n, image in enumerate(questions.image_of.tolist()):
+        id_ = questions.ids[n] if questions.ids else first + n
+        line = {"file_name": files[image], "question_id": id_, "question": questions.texts[n]}
+        # Hugging Face's loader needs the same columns, of the same types, in every split.
+        if export.answers or len(export.splits) > 1:
+            own = (references[n] if export.answers or split != "test" else ()) or ("",)
+            line["answer"] = own if listed else own[0]
+        line |= {name: column[n] for name, column in tags.items()}
+        if export.latents:
+            line |= {"program": str(questions.programs[n]), "objects": objects[image]}
+        yield line

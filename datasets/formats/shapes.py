@@ -11,16 +11,21 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..examples import Questions
+from ..images.files import Cache
+from ..images.sources import InMemory
 from ..language.grammar import Question
 from ..language.phrases import Phrases, Rule, words
-from ..language.programs import UNDEFINED, call
+from ..language.programs import UNDEFINED
+from ..language.schema import call
 from ..metrics.replies import Reader
 from ..shapes.world import ShapesWorld, meet
-from ..suites.contents import MAX_PIXEL_BYTES, SPLIT_NAMES, Contents, Split, SplitName
+from ..suites.contents import SPLIT_NAMES, Contents, Split, SplitName
+from ..suites.generated import Simulated
 from ..task import Task, world_task
+from .format import Format
 from .tables import read_text
 
-WORLD = ShapesWorld()
+WORLD, MAX_PIXEL_BYTES = ShapesWorld(), 8 * 2**30
 _IMAGES, _TEXTS, _ANSWERS, _PROGRAMS = ".input.npy", ".query_str.txt", ".output", ".query"
 _STEPS = {"left_of": "left", "right_of": "right", "above": "above", "below": "below"}
 # Programs such as `(is green (left_of red))` are unambiguous without their brackets.
@@ -39,11 +44,15 @@ _QUERIES = Phrases(
 )
 
 
-def holds_shapes(folder: Path) -> bool:
-    return any(name.endswith((_IMAGES, _TEXTS)) for name in _files(folder))
+class Shapes(Format):
+    def recognises(self, path: Path) -> bool:
+        return path.is_dir() and any(name.endswith((_IMAGES, _TEXTS)) for name in _files(path))
+
+    def open(self, path: Path, cache: Cache) -> Contents:
+        return _read(path)
 
 
-def read(folder: Path) -> Contents:
+def _read(folder: Path) -> Contents:
     """Of several train splits, such as `train.small` and `train.large`, the largest is used."""
     task, files = world_task(WORLD), _files(folder)
     stems = {n.removesuffix(end) for n in files for end in (_IMAGES, _TEXTS) if n.endswith(end)}
@@ -61,7 +70,7 @@ def read(folder: Path) -> Contents:
             raise InputError(f"{folder} has two {name} splits, {' and '.join(several)}. Keep one.")
         largest = max(several, key=lambda stem: len(_array(files[stem + _IMAGES])))
         splits[name] = _split(task, files, largest)
-    return Contents(task, task.answers, splits)
+    return Contents(task, task.answers, splits, Simulated(world=WORLD))
 
 
 def _files(folder: Path) -> dict[str, Path]:
@@ -116,7 +125,7 @@ def _split(task: Task, files: Mapping[str, Path], stem: str) -> Split:
         asked.append(replace(question, text=text))
     answers = _answers(task, column(_ANSWERS), len(asked))
     pixels = torch.from_numpy(np.array(images[..., ::-1]))  # the files are BGR
-    return Split(pixels, None, Questions(asked, torch.arange(len(asked)), answers))
+    return Split(InMemory(pixels), Questions.of(asked, torch.arange(len(asked)), answers))
 
 
 def _answers(task: Task, lines: list[tuple[str, str]] | None, count: int) -> Tensor:

@@ -65,6 +65,11 @@ def column_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.strip())).lower()
 
 
+def cell_text(value: object) -> str | None:
+    text = "" if value is None else str(value).strip()
+    return None if text.lower() in _NOT_A_VALUE else text
+
+
 def _missing(required: Required, columns: Collection[str]) -> list[str]:
     choices = ([names] if isinstance(names, str) else names for names in required)
     return [names[0] for names in choices if not any(name in columns for name in names)]
@@ -76,12 +81,11 @@ def _record(place: str, pairs: Iterable[tuple[str, object]], path: Path) -> Reco
         if (name := column_name(name)) and name in values:
             raise InputError(f"{path}, {place}: there are two columns called {name}.")
         if value is not None and not isinstance(value, list | dict):
-            value = str(value).strip()
-            if not value.isascii() and re.search("[\ud800-\udfff]", value):
+            value = cell_text(value)
+            if value and not value.isascii() and re.search("[\ud800-\udfff]", value):
                 raise InputError(
                     f"{path}, {place}: the {name} is cut in the middle of a character."
                 )
-            value = None if value.lower() in _NOT_A_VALUE else value
         values[name] = value
     return Record(place, values)
 

@@ -6,7 +6,8 @@ from functools import cache, partial
 
 from .parsing import Wording
 from .phrases import Phrases, Rule, words
-from .programs import Program, call
+from .programs import Program
+from .schema import call
 
 Attributes = Sequence[str]  # what a noun phrase says, such as ("red", "square")
 

@@ -14,7 +14,6 @@ from .programs import Program
 
 Kind = Literal["non_relational", "relational", "ternary", "other"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-UNTAGGED = {"family": "all", "kind": "other"}  # what a question has if its file says nothing
 UNEXPLAINED = "no question of its language is worded like this"
 _SPELLINGS = {"grey": "gray"}
 
@@ -28,16 +27,16 @@ def tokenize(text: str) -> tuple[str, ...]:
 @dataclass(frozen=True)
 class Question:
     text: str
-    known_program: Program | None  # a user's own question has none
+    program: Program
     family: str
     colors: tuple[str, ...]  # those that it names
     kind: Kind
     depth: int | None = None  # its program's, where the grammar has several
 
     @property
-    def program(self) -> Program:
-        assert self.known_program is not None
-        return self.known_program
+    def tags(self) -> dict[str, str | int | None]:
+        color = self.colors[0] if len(self.colors) == 1 else None
+        return {"family": self.family, "kind": self.kind, "color": color, "depth": self.depth}
 
 
 class Grammar:

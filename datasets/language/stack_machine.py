@@ -10,55 +10,49 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .programs import DIRECTIONS, OPERATIONS, WORDS, Program, Type
-
-_NAMES = list(OPERATIONS)
-_NUMBERS = {name: number for number, name in enumerate(_NAMES)}
-_INPUTS: dict[str, list[Type]] = {  # pyright: ignore
-    name: ["objects" if p == "one" else p for p in signature.parameters if p not in WORDS]
-    for name, signature in OPERATIONS.items()
-}
-_DONE = len(_NAMES)
+from .programs import Program
+from .schema import Schema
 
 
 class Step(NamedTuple):
     operation: str
     rows: Tensor  # [rows taking it] int64
-    words: Tensor  # [rows taking it] int64: each one's word, as an index into the machine's `words`
+    words: Tensor  # [rows taking it] int64: each one's word, as an index into the schema's `words`
 
 
 class StackMachine:
     """A row is one run of one program. A value's rows lie along its last axis but one."""
 
-    def __init__(
-        self, programs: Sequence[Program], program_of: Tensor, words: Sequence[str]
-    ) -> None:
-        self.device, self.rows = program_of.device, len(program_of)
-        self._numbers = {word: number for number, word in enumerate(words)}
+    def __init__(self, programs: Sequence[Program], program_of: Tensor, schema: Schema) -> None:
+        self.device, self.rows, self.schema = program_of.device, len(program_of), schema
+        self._table = list(schema.table.values())
+        self._codes = {name: number for number, name in enumerate(schema.table)}
+        self._done = len(self._table)
+        self._numbers = {word: number for number, word in enumerate(schema.words)}
         code, starts = [], []
         for program in programs:
             starts.append(len(code) // 3)
             self._compile(program, 0, code)
-            code += _DONE, 0, 0
+            code += self._done, 0, 0
         self._operations, self._words, self._slots = np.array(code, np.int64).reshape(-1, 3).T
         self._starts = np.array(starts, np.int64)[program_of.cpu().numpy()]
 
-    def run(self, apply: Callable[..., Tensor]) -> Iterator[tuple[Type, Tensor, Tensor]]:
+    def run(self, apply: Callable[..., Tensor]) -> Iterator[tuple[str, Tensor, Tensor]]:
         """Calls `apply(step, *inputs)`, and yields the type, rows and value of those that end."""
-        stacks: dict[Type, Tensor] = {}
+        stacks: dict[str, Tensor] = {}
         counters, height = self._starts.copy(), int(self._slots.max(initial=0)) + 1
-        while (waiting := np.bincount(next_ := self._operations[counters])[:_DONE]).any():
+        while (waiting := np.bincount(next_ := self._operations[counters])[: self._done]).any():
             rows = np.flatnonzero(next_ == (number := waiting.argmax()))
-            at, operation = counters[rows], _NAMES[number]
+            at, operation = counters[rows], self._table[number]
             places = self._tensor(self._slots[at] * self.rows + rows)
             inputs = [
                 stacks[type_].index_select(-2, places + n * self.rows)
-                for n, type_ in enumerate(_INPUTS[operation])
+                for n, type_ in enumerate(operation.inputs)
             ]
-            step = Step(operation, self._tensor(rows), self._tensor(self._words[at]))
-            value, type_ = apply(step, *inputs), OPERATIONS[operation].result
+            step = Step(operation.name, self._tensor(rows), self._tensor(self._words[at]))
+            value, type_ = apply(step, *inputs), operation.result
             counters[rows] += 1
-            if (ended := self._operations[at + 1] == _DONE).all():
+            if (ended := self._operations[at + 1] == self._done).all():
                 yield type_, step.rows, value
                 continue
             if ended.any():
@@ -71,19 +65,16 @@ class StackMachine:
 
     def _compile(self, program: Program, slot: int, code: list[int]) -> None:
         """Postfix: each instruction is an operation, its word, and the slot of its result."""
-        word, free = 0, slot
+        operation, word, free = self.schema.operation(program.operation), 0, slot
         for argument in program.arguments:
             if not isinstance(argument, str):
                 self._compile(argument, free, code)
                 free += 1
             else:
-                word, kind = (
-                    self._numbers.get(argument, -1),
-                    OPERATIONS[program.operation].parameters[0],
-                )
-                if word < 0 or (argument in DIRECTIONS) != (kind == "direction"):
+                word, kind = self._numbers.get(argument, -1), operation.parameters[0]
+                if word < 0 or (argument in self.schema.directions) != (kind == "direction"):
                     raise ValueError(f"{argument!r} in {program} is no {kind} of this world")
-        code += _NUMBERS[program.operation], word, slot
+        code += self._codes[program.operation], word, slot
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)

@@ -7,7 +7,7 @@ none, the prose that is left.
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from .labels import ARTICLES, Labels, Words, numerals, plain, words
+from .labels import ARTICLES, Labels, Words, numerals, plain, spelling, words
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning|analysis|scratchpad|explanation)"
 _OPENING, _CLOSING = rf"[<\[]{_THOUGHT}[>\]]", rf"[<\[]/{_THOUGHT}[>\]]"
@@ -61,16 +61,28 @@ class Reader:
 
     def __init__(self, labels: Collection[str], synonyms: Mapping[str, str] | None = None) -> None:
         self.labels, self.closed = Labels(frozenset(labels), synonyms or {}), synonyms is not None
+        self._choices: dict[tuple[str, ...], dict[str, int]] = {}
 
     def __call__(self, reply: str | None, question: str = "") -> str | None:
-        if reply is None:
-            return None
-        return self.labels.spelt(reply) or self._read(reply, question)
+        """The label that a reply names."""
+        return self.labels.spelt(self.stated(reply, question) or "")
+
+    def stated(self, reply: str | None, question: str = "") -> str | None:
+        """That label; or else the one number that the reply gives; or else its words, if any."""
+        return reply and (self.labels.spelt(reply) or self._read(reply, question))
 
     def label(self, text: str) -> str | None:
         """The label that the whole of a text is, in whatever spelling."""
         text = text.strip()
         return self.labels.spelt(text) or self.labels.named(_words(plain(text)))
+
+    def choices(self, names: tuple[str, ...]) -> dict[str, int]:
+        """The column of each answer, among probabilities whose columns have these names."""
+        if names not in self._choices:
+            read = [self.label(name) or name for name in names]
+            distinct = read if len(set(read)) == len(read) else names
+            self._choices[names] = {answer: n for n, answer in enumerate(distinct)}
+        return self._choices[names]
 
     def _read(self, reply: str, question: str) -> str | None:
         if (text := _without_thoughts(plain(reply))) is None:
@@ -80,13 +92,15 @@ class Reader:
             return whole
         text = _without_echo(text, question)
         if not (markers := list(_MARKER.finditer(text))):
-            return self._prose(_statements(text), question)
+            sentences = _statements(text)
+            return self._prose(sentences, question) or _spelt(sentences)
         stated = re.split(r"</\w+>", text[markers[-1].end() :])[0].lstrip(" \n:*_`")
         sentences = _statements(stated)
         return (
             self.label(stated.partition("\n")[0])
             or self._prose(sentences[:1], question)
             or (self._prose(sentences, question) if markers[-1][0].endswith(">") else None)
+            or _spelt(sentences[:1])
         )
 
     def _prose(self, sentences: list[str], question: str) -> str | None:
@@ -101,7 +115,7 @@ class Reader:
             lambda: self._mentions(sentences, question),
         )
         found = next((labels for gather in evidence if (labels := gather())), set())
-        return self.labels.spelt(found.pop()) if len(found) == 1 else None
+        return found.pop() if len(found) == 1 else None
 
     def _bare(self, text: str) -> str | None:
         phrase = _words(text)
@@ -123,7 +137,7 @@ class Reader:
 
     def _emphasised(self, sentences: list[str], question: str) -> set[str]:
         spans = re.findall(r"\*\*([^*]+)\*\*", " ".join(sentences))
-        bold = {self.label(span) for span in spans}
+        bold = {label for span in spans if (label := self.label(span))}
         return bold & self._mentions(sentences, question) if spans else set()
 
     def _mentions(self, sentences: list[str], question: str) -> set[str]:
@@ -202,6 +216,10 @@ def _without_echo(text: str, question: str) -> str:
 def _statements(text: str) -> list[str]:
     sentences = (sentence.strip() for sentence in _SENTENCE_END.split(text))
     return [s for s in sentences if re.search(r"\w", s) and not _NOT_A_STATEMENT.match(s)]
+
+
+def _spelt(sentences: list[str]) -> str | None:
+    return spelling(" ".join(sentences)) or None
 
 
 def _conclusion(sentences: list[str]) -> list[str]:

@@ -13,9 +13,11 @@ from torch import Tensor
 
 from .. import streams
 from ..language.phrases import Phrases, Rule, words
-from ..language.programs import Program, call
+from ..language.programs import Program
+from ..language.schema import call
+from ..prior import Independent
 from ..scenes import ABSENT, Scenes
-from ..worlds import Independent, World
+from ..worlds import World
 
 GRID, CELL = 3, 10
 EMPTY = 0.2  # the chance that a cell has nothing in it

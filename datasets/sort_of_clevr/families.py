@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from ..language.grammar import Kind, Question, Templates
-from ..language.programs import Program, call
+from ..language.programs import Program
+from ..language.schema import call
 
 
 @dataclass(frozen=True)

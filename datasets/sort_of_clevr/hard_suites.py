@@ -13,24 +13,25 @@ from torch import Tensor
 from .. import streams
 from ..examples import Mix, Questions
 from ..language.grammar import Question, Templates
-from ..language.programs import UNDEFINED, call
+from ..language.programs import UNDEFINED
+from ..language.schema import call
 from ..prior import log_priors
 from ..scenes import Scenes
-from ..suites.generated import Programs
 from ..suites.sampling import word_questions
-from ..suites.suite import Standard, Suite, Ternary
+from ..suites.suite import Suite
 from ..suites.training import SimulatedStream, TrainingStream
-from ..task import Task, template_task
+from ..task import Task
 from .families import BINARY, MIRRORED, UNARY
 from .noise import Occlusion, Speckle
-from .world import SortOfClevr
+from .suites import Standard, Templated
+from .world import SortOfClevr, template_task
 
 
 @dataclass(frozen=True, kw_only=True)
-class Degraded(Standard):
+class Degraded(Templated):
     """The scenes and questions of `standard`, seen through noise, as in training."""
 
-    severity: float = 0  # pyright: ignore
+    severity: float = 0
 
     @property
     def name(self) -> str:
@@ -55,7 +56,7 @@ class Speckled(Degraded):
 class Occluded(Degraded):
     title = "occluded"
 
-    severity: Annotated[int, Interval(ge=0, le=SortOfClevr.size)] = 30  # pyright: ignore
+    severity: Annotated[int, Interval(ge=0, le=SortOfClevr.size)] = 30
 
     @cached_property
     def task(self) -> Task:
@@ -63,7 +64,7 @@ class Occluded(Degraded):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NovelPairs(Standard):
+class NovelPairs(Templated):
     """Pairs that training never has, and that every test scene and question has."""
 
     title = "novel-pairs"
@@ -111,7 +112,7 @@ class NovelPairs(Standard):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Paraphrase(Standard):
+class Paraphrase(Templated):
     """Wordings that nothing trains on. A language model wrote and labelled them."""
 
     title = "paraphrase"
@@ -122,6 +123,13 @@ class Paraphrase(Standard):
 
     @cached_property
     def questions(self) -> Questions:
+        return self.ask(self._wordings)
+
+    def parse(self, text: str) -> Question | None:
+        return self._wordings.parse(text) or super().parse(text)
+
+    @cached_property
+    def _wordings(self) -> Templates:
         families = {family.name: family for family in (*UNARY, *MIRRORED, *BINARY)}
         path = Path(__file__).with_name("paraphrases") / f"{self.split}.tsv"
         lines = path.read_text(encoding="utf-8").splitlines()
@@ -139,16 +147,14 @@ class Paraphrase(Standard):
             for color in self.task.world.colors
         ]
         # A few came out word for word as a template, which networks do train on.
-        return self.ask(
-            Templates(tuple(q for q in questions if not self.task.templates.parse(q.text)))
-        )
+        return Templates(tuple(q for q in questions if not self.task.templates.parse(q.text)))
 
     def teacher(self, learns_from: str) -> Suite:
         return Standard()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Complementary(Standard):
+class Complementary(Templated):
     """Images 2k and 2k + 1 differ in one object, and are asked what that changes the answer to."""
 
     title = "complementary"
@@ -182,8 +188,9 @@ class Complementary(Standard):
         answers = self.task.solve(self.task.templates.programs, self.scenes)
         changed = _differ(answers[::2], answers[1::2]).repeat_interleave(2, dim=0)
         image_of, programs = changed.nonzero(as_tuple=True)
-        asked = word_questions(self.task.templates, self.key("questions"), image_of // 2, programs)
-        return Questions(asked, image_of, answers[image_of, programs])
+        grammar = self.task.templates
+        worded = word_questions(grammar, self.key("questions"), image_of // 2, programs)
+        return Questions.of(grammar.questions, image_of, answers[image_of, programs], worded)
 
     def teacher(self, learns_from: str) -> Suite:
         return Standard()
@@ -191,18 +198,3 @@ class Complementary(Standard):
 
 def _differ(ours: Tensor, theirs: Tensor) -> Tensor:
     return (ours != theirs) & (ours != UNDEFINED) & (theirs != UNDEFINED)
-
-
-SUITES = {
-    suite.title: suite
-    for suite in (
-        Standard,
-        Ternary,
-        Speckled,
-        Occluded,
-        NovelPairs,
-        Paraphrase,
-        Complementary,
-        Programs,
-    )
-}

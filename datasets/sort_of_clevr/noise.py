@@ -50,6 +50,3 @@ class Occlusion:
     def evidence(self, world: SortOfClevr) -> float:
         """No scene has black in it, so the hidden pixels count for none of them."""
         return CERTAIN
-
-
-Noise = Speckle | Occlusion

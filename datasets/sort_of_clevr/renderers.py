@@ -1,32 +1,13 @@
 """Three renderers of Sort-of-CLEVR, with identical pixels. `render` picks the fastest."""
 
-from __future__ import annotations
-
 from functools import cache
-from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..images.renderer import Flat, Renderer, canvas
 from ..scenes import Scenes
-
-if TYPE_CHECKING:
-    from .world import SortOfClevr
-
-
-class Renderer:
-    """Draws scenes on white, later objects over earlier ones."""
-
-    devices: ClassVar[tuple[str, ...]] = ("cpu",)
-
-    def __init__(self, world: SortOfClevr, device: torch.device) -> None:
-        self.world, self.device = world, device
-        self.colors = world.palette
-
-    def draw(self, scenes: Scenes, out: Tensor) -> None:
-        """Overwrite all of `out`, which is [scenes, size, size, 3] uint8 RGB."""
-        raise NotImplementedError
 
 
 class OpenCVRenderer(Renderer):
@@ -50,7 +31,7 @@ class OpenCVRenderer(Renderer):
 class FastRenderer(Renderer):
     """Stamps masks in a compiled loop, on one CPU thread."""
 
-    def __init__(self, world: SortOfClevr, device: torch.device) -> None:
+    def __init__(self, world: Flat, device: torch.device) -> None:
         from .stamping import stamp
 
         super().__init__(world, device)
@@ -72,7 +53,7 @@ class TorchRenderer(Renderer):
 
     devices = ("cpu", "cuda")
 
-    def __init__(self, world: SortOfClevr, device: torch.device) -> None:
+    def __init__(self, world: Flat, device: torch.device) -> None:
         super().__init__(world, device)
         self.offsets = shape_offsets(world, device)
         self.paints = torch.tensor(self.colors, dtype=torch.uint8, device=device)
@@ -86,7 +67,7 @@ class TorchRenderer(Renderer):
             pixels[centres[:, i, None] + self.offsets[scenes.shapes[:, i]]] = paint
 
 
-def shape_masks(world: SortOfClevr) -> Tensor:
+def shape_masks(world: Flat) -> Tensor:
     """[shapes, width, width] bool."""
     squares = torch.arange(-world.radius, world.radius + 1).square()
     circle = squares[:, None] + squares <= world.radius**2
@@ -95,7 +76,7 @@ def shape_masks(world: SortOfClevr) -> Tensor:
 
 
 @cache
-def shape_offsets(world: SortOfClevr, device: torch.device) -> Tensor:
+def shape_offsets(world: Flat, device: torch.device) -> Tensor:
     """[shapes, width²]: a shape's pixels in a flattened image, counted from its centre.
 
     Pixels outside the shape point at the centre, so that every shape has as many.
@@ -104,18 +85,14 @@ def shape_offsets(world: SortOfClevr, device: torch.device) -> Tensor:
     return ((steps[:, None] * world.size + steps) * shape_masks(world)).flatten(1).to(device)
 
 
-def canvas(world: SortOfClevr, scenes: int, device: torch.device | str = "cpu") -> Tensor:
-    return torch.empty(scenes, world.size, world.size, 3, dtype=torch.uint8, device=device)
-
-
-def render(world: SortOfClevr, scenes: Scenes) -> Tensor:
+def render(world: Flat, scenes: Scenes) -> Tensor:
     """[scenes, size, size, 3] uint8 RGB."""
-    device = scenes.shapes.device
+    device = scenes.device
     out = canvas(world, len(scenes), device)
     _fastest(world, device).draw(scenes, out)
     return out
 
 
 @cache
-def _fastest(world: SortOfClevr, device: torch.device) -> Renderer:
+def _fastest(world: Flat, device: torch.device) -> Renderer:
     return (FastRenderer if device.type == "cpu" else TorchRenderer)(world, device)

@@ -52,7 +52,7 @@ def draw_balanced(
         found.sort(key=lambda one: (one[0], random.random()))
         asked += [(first + scene, question, answer) for scene, question, answer in found]
     image_of, answers = (places.new_tensor([one[n] for one in asked]) for n in (0, 2))
-    return Questions([question for _, question, _ in asked], image_of, answers)
+    return Questions.of([question for _, question, _ in asked], image_of, answers)
 
 
 def _shares(grammar: Phrases, relational: float) -> dict[tuple[str, int], float]:
@@ -118,11 +118,6 @@ def _spaced(scenes: np.ndarray, count: int, random: Random) -> list[int]:
 
 
 def _possible(task: Task, program: Program) -> list[int]:
-    world = task.world
-    words = {
-        "truth": ("yes", "no"),
-        "number": map(str, range(min(MOST_COUNTED, math.ceil(world.objects / 2)) + 1)),
-        "shape": world.shapes,
-        "color": world.colors,
-    }[program.type]
+    most = min(MOST_COUNTED, math.ceil(task.simulator.objects / 2))
+    words = ("yes", "no") if program.type == "truth" else task.schema.spoken(program.type, most)
     return [task.answers.index(word) for word in words if word in task.answers]

@@ -6,18 +6,17 @@ from functools import cache
 from typing import Literal, Self
 
 import torch
-from torch import Tensor
 
 from ..examples import Questions
-from ..images import fingerprints
-from ..language.grammar import UNTAGGED, Question
+from ..images.sources import Images
+from ..language.grammar import Question
 from ..language.programs import UNDEFINED
-from ..metrics.labels import Labels
+from ..metrics.labels import Labels, spelling
 from ..scenes import Scenes
 from ..task import Task
+from .suite import Suite
 
 SplitName = Literal["train", "validation", "test"]
-MAX_PIXEL_BYTES = 8 * 2**30
 SPLIT_NAMES: Mapping[str, SplitName] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
@@ -27,38 +26,20 @@ SPLIT_NAMES: Mapping[str, SplitName] = {
 
 @dataclass(frozen=True)
 class Split:
-    pixels: Tensor | None  # None where rendering the scenes gives them
-    scenes: Scenes | None
+    images: Images
     questions: Questions  # with the labels that the file holds
-
-    def __len__(self) -> int:
-        return len(self.arrays[0])
+    scenes: Scenes | None = None
 
     @property
-    def arrays(self) -> Sequence[Tensor]:
-        """What fixes the images."""
-        if self.pixels is not None:
-            return (self.pixels,)
-        assert self.scenes is not None
-        return self.scenes.centres, self.scenes.shapes
-
-    def pictures(self, task: Task, rows: slice | Tensor) -> Tensor:
-        if self.pixels is not None:
-            return self.pixels[rows].clone()
-        assert self.scenes is not None
-        return task.render(self.scenes[rows])
-
-    def fingerprints(self, task: Task) -> list[bytes]:
-        return fingerprints(lambda rows: self.pictures(task, rows), len(self))
+    def solvable(self) -> bool:
+        return self.scenes is not None and len(self.questions.programs) > 0
 
     def solved(self, task: Task) -> Questions | None:
         """The same questions with labels worked out from the scenes, where that can be done."""
-        asked = self.questions.asked
-        if self.scenes is None or any(question.known_program is None for question in asked):
+        if self.scenes is None or not self.solvable:
             return None
-        programs = [question.program for question in asked]
-        answers = task.solve_each(programs, self.scenes, self.questions.image_of)
-        return replace(self.questions, answers=answers)
+        answers = task.solve_each(self.questions.programs, self.scenes, self.questions.image_of)
+        return replace(self.questions, answers=answers, references=())
 
 
 @dataclass(frozen=True)
@@ -66,7 +47,15 @@ class Contents:
     task: Task
     answers: tuple[str, ...]  # what the labels index: the task's, then any that only a test has
     splits: Mapping[SplitName, Split]
+    simulator: Suite | None = None  # whose teachers teach what the files cannot
+    exported: bool = False  # whether the test split is that very suite's
     remarks: tuple[str, ...] = ()  # whatever the user would not expect
+
+    def has_labels(self, name: SplitName) -> bool:
+        """Whether the split is there, with answers or with the scenes that give them."""
+        if (split := self.splits.get(name)) is None:
+            return False
+        return split.solvable or bool((split.questions.answers != UNDEFINED).any())
 
     def under(self, task: Task) -> Self:
         """The same labels, for a task whose answers gain those of the train split and no others.
@@ -74,47 +63,45 @@ class Contents:
         With neither answers nor a train split, nothing is trained, and the labels are the choices.
         """
         known = Labels(task.answers, task.synonyms or {})
-        spelt = [known.named(tuple(label.split())) or label for label in self.answers]
+        spell = cache(lambda label: known.named(tuple(label.split())) or label)
+        spelt = [*map(spell, self.answers)]
+        trained = self.splits["train"].questions.answers.tolist() if "train" in self.splits else []
+        taught = _extended(task.answers, {spelt[n] for n in set(trained) - {UNDEFINED}})
+        every = _extended(taught, self._labels(spelt, spell))
 
-        def beyond(answers: Sequence[str], *names: SplitName) -> tuple[str, ...]:
-            used = {n for name in names for n in self.splits[name].questions.answers.tolist()}
-            return (*answers, *sorted({spelt[n] for n in used - {UNDEFINED}} - set(answers)))
-
-        taught = beyond(task.answers, "train") if "train" in self.splits else task.answers
-        every = beyond(taught, *self.splits)
         numbers = {label: n for n, label in enumerate(every)}
         index = torch.tensor([*(numbers.get(label, UNDEFINED) for label in spelt), UNDEFINED])
         splits = {
-            name: _asking(split, answers=index[split.questions.answers])
+            name: replace(split, questions=replace(asked, answers=index[asked.answers]))
             for name, split in self.splits.items()
+            for asked in [split.questions]
         }
-        return replace(
-            self, task=replace(task, answers=taught or every), answers=every, splits=splits
-        )
+        task = replace(task, answers=taught or every)
+        return replace(self, task=task, answers=every, splits=splits)
 
     def parsed(self, parse: Callable[[str], Question | None]) -> Self | None:
-        """With each question's meaning, if every one has one. The file's own tags are kept."""
-
-        @cache
-        def known(own: Question) -> Question | None:
-            tags = {name: getattr(own, name) for name in UNTAGGED}
-            given = {name: tag for name, tag in tags.items() if tag != UNTAGGED[name]}
-            return (found := parse(own.text)) and replace(found, **given)
-
-        if not all(known(q) for split in self.splits.values() for q in split.questions.asked):
-            return None
-        splits = {
-            name: _asking(split, asked=[*map(known, split.questions.asked)])
-            for name, split in self.splits.items()
-        }
+        """With each question's meaning, if every one has one. A family or a kind is the file's."""
+        parse, splits = cache(parse), {}
+        for name, split in self.splits.items():
+            if not all(map(parse, (own := split.questions).texts)):
+                return None
+            known = Questions.of([*filter(None, map(parse, own.texts))], own.image_of, own.answers)
+            tags = {**own.tags, **known.tags}
+            for tag in own.tags.keys() & {"family", "kind"}:
+                pairs = zip(own.tags[tag], known.tags[tag], strict=True)
+                tags[tag] = [given or ours for given, ours in pairs]
+            questions = replace(own, texts=known.texts, tags=tags, programs=known.programs)
+            splits[name] = replace(split, questions=questions)
         return replace(self, splits=splits)
 
-    def labels(self, name: SplitName) -> bool:
-        """Whether the split is there, with answers or with the scenes that give them."""
-        split = self.splits.get(name)
-        solvable = split is not None and split.scenes is not None and self.task.known_grammar
-        return bool(solvable or (split is not None and (split.questions.answers >= 0).any()))
+    def _labels(self, spelt: Sequence[str], spell: Callable[[str], str]) -> set[str]:
+        tables = [split.questions for split in self.splits.values()]
+        commonest = {int(n) for questions in tables for n in questions.answers.unique()} - {
+            UNDEFINED
+        }
+        written = {text for questions in tables for own in questions.references for text in own}
+        return {spelt[n] for n in commonest} | {spell(spelling(text)) for text in written}
 
 
-def _asking(split: Split, **changes: object) -> Split:
-    return replace(split, questions=replace(split.questions, **changes))
+def _extended(answers: Sequence[str], more: set[str]) -> tuple[str, ...]:
+    return (*answers, *sorted(more - set(answers)))

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from .. import streams
 from ..examples import Mix, Questions
-from ..language.grammar import Grammar, Question, Templates
+from ..language.grammar import Grammar, Templates
 from ..language.phrases import Phrases
 from ..language.programs import UNDEFINED
 from ..scenes import Scenes
@@ -51,13 +51,11 @@ def _draw_listed(
     shuffle = draws("order").argsort(dim=1)
     image_of, place = chosen.gather(1, shuffle).nonzero(as_tuple=True)
     programs = order.gather(1, shuffle)[image_of, place]
-    asked = word_questions(grammar, stream, places[image_of], programs)
-    return Questions(asked, image_of, answers[image_of, programs])
+    worded = word_questions(grammar, stream, places[image_of], programs)
+    return Questions.of(grammar.questions, image_of, answers[image_of, programs], worded)
 
 
-def word_questions(
-    grammar: Templates, stream: int, places: Tensor, programs: Tensor
-) -> list[Question]:
-    """A wording for each program, fixed by its image's place in the stream."""
+def word_questions(grammar: Templates, stream: int, places: Tensor, programs: Tensor) -> Tensor:
+    """For each program: a question that words it, fixed by its image's place in the stream."""
     keys = streams.fold(streams.fold(streams.fold(stream, places), "wording"), programs)
-    return [grammar.questions[index] for index in grammar.word(programs, keys).tolist()]
+    return grammar.word(programs, keys)

@@ -1,8 +1,7 @@
 """Suites that come from a user's files, whatever their format."""
 
-import hashlib
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -11,49 +10,40 @@ from torch import Tensor
 
 from ..errors import InputError, Unsupported
 from ..examples import Questions
-from ..language.grammar import Question, tokenize
-from ..language.phrases import Phrases
+from ..images.sources import Images
+from ..language.grammar import tokenize
 from ..language.programs import UNDEFINED
+from ..metrics.consensus import Consensus, are_votes
+from ..metrics.exact import Exact
+from ..metrics.metric import Metric
 from ..scenes import Scenes
-from ..sort_of_clevr.families import COMMUNITY_TERNARY, TERNARY
-from ..sort_of_clevr.world import SortOfClevr
-from ..task import Task, template_task
+from ..task import Task
 from .contents import Contents, Split, SplitName
-from .generated import Programs, Simulated
-from .suite import Standard, Suite, Ternary
+from .suite import Suite, digest_of
 from .training import FixedStream, TrainingStream
-
-KNOWN_TASKS = [template_task(SortOfClevr(), more) for more in ((), COMMUNITY_TERNARY, TERNARY)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Imported(Suite):
-    path: str
+class Stored(Suite):
+    title: str  # its path
     contents: Contents
-    origin: Suite | None = None  # the built-in suite that the files were exported from
+    settings: Mapping[str, object] = field(default_factory=dict)
     split: SplitName = "test"
     labels: Literal["corrected", "stored"] = "corrected"  # those that training sees
-    most: int | None = None
+    own_metrics: Sequence[Metric] = ()  # its format's
+    most: int | None = None  # images
     tested: Suite | None = None  # another suite that is tested, which training must keep clear of
 
     def __post_init__(self) -> None:
         if self.split not in self.contents.splits:
             raise InputError(
-                f"{self.path} has no {self.split} split, only {', '.join(self.contents.splits)}."
+                f"{self.title} has no {self.split} split, only {', '.join(self.contents.splits)}."
             )
 
-    @cached_property
-    def name(self) -> str:  # pyright: ignore
-        """By what training would see, so that weights follow the data and not the file's name."""
-        if (questions := self._training_questions) is None:
-            return "imported"
-        content = hashlib.sha256(repr((self.task.answers, questions.texts)).encode())
-        for array in (*self.contents.splits["train"].arrays, questions.image_of, questions.answers):
-            content.update(array.contiguous().numpy().data)
-        return f"imported-{content.hexdigest()[:12]}"
+    # What is tested.
 
     @property
-    def task(self) -> Task:  # pyright: ignore
+    def task(self) -> Task:
         return self.contents.task
 
     @property
@@ -61,56 +51,73 @@ class Imported(Suite):
         return self.contents.answers
 
     @property
-    def images(self) -> int:  # pyright: ignore
-        return min(len(self._own), self.most or 2**62)
+    def source(self) -> Images:
+        return self._own.images
 
     @property
-    def comparable(self) -> bool:  # pyright: ignore
+    def images(self) -> int:
+        return min(len(self.source), self.most or len(self.source))
+
+    @property
+    def scenes(self) -> Scenes | None:
+        return self._own.scenes
+
+    @property
+    def stored(self) -> Questions:
+        return self._own.questions
+
+    @cached_property
+    def questions(self) -> Questions:
+        return self._own.solved(self.task) or self.stored
+
+    @cached_property
+    def metrics(self) -> Sequence[Metric]:
+        accuracy = Consensus() if are_votes(self.references(self.questions)) else Exact()
+        return list({metric.name: metric for metric in (accuracy, *self.own_metrics)}.values())
+
+    @cached_property
+    def tags_digest(self) -> str:
+        stored = self.stored
+        described = stored.tags, stored.ids, stored.references, self.paired, self.task.noise
+        return digest_of(repr(described))
+
+    @property
+    def splits(self) -> Mapping[str, Suite]:
+        return {name: replace(self, split=name, most=None) for name in self.contents.splits}
+
+    # What an export keeps of its origin.
+
+    @property
+    def origin(self) -> Suite | None:
+        return self.contents.simulator if self.contents.exported else None
+
+    @property
+    def comparable(self) -> bool:
         if self.origin is None or self.split != "test":
             return self.split == "test"
         return self.origin.comparable and self.questions.texts == self.origin.questions.texts
 
     @property
-    def paired(self) -> bool:  # pyright: ignore
+    def paired(self) -> bool:
         return self.split == "test" and self.origin is not None and self.origin.paired
 
     @property
-    def severity(self) -> float | None:  # pyright: ignore
+    def severity(self) -> float | None:
         return self.origin and self.origin.severity
 
-    @property
-    def scenes(self) -> Scenes | None:  # pyright: ignore
-        return self._own.scenes
+    # What is trained on.
 
     @cached_property
-    def questions(self) -> Questions:  # pyright: ignore
-        return self._own.solved(self.task) or self._own.questions
-
-    @property
-    def stored_answers(self) -> Tensor | None:  # pyright: ignore
-        stored = self._own.questions
-        overruled = stored is not self.questions and (stored.answers != UNDEFINED).any()
-        return stored.answers if overruled else None
-
-    @cached_property
-    def tags_digest(self) -> str:  # pyright: ignore
-        tags = [(question.family, question.kind) for question in self.questions.asked]
-        described = tags, list(self.questions.ids), self.paired, self.task.noise
-        return hashlib.sha256(repr(described).encode()).hexdigest()[:16]
-
-    def pictures(self, rows: slice | Tensor) -> Tensor:
-        return self._own.pictures(self.task, rows)
-
-    def validation(self, images: int) -> Suite | None:
-        held = "validation" in self.contents.splits
-        return replace(self, split="validation", most=images) if held else None
-
-    def training(self, seed: int, device: torch.device, scenes: int | None) -> TrainingStream:
-        train, questions = self.contents.splits["train"], self._training_questions
-        assert questions is not None
-        return FixedStream(
-            lambda rows: train.pictures(self.task, rows), questions, seed, device, scenes
+    def name(self) -> str:
+        """By what training would see, so that weights follow the data and not the file's name."""
+        if (questions := self._training_questions) is None:
+            return "imported"
+        arrays = (
+            *self.contents.splits["train"].images.content,
+            questions.image_of,
+            questions.answers,
         )
+        return f"imported-{digest_of(repr((self.task.answers, questions.texts)), arrays)[:12]}"
 
     @property
     def training_size(self) -> int:
@@ -120,31 +127,33 @@ class Imported(Suite):
     def training_overlap(self) -> int:
         return int(self._also_tested.sum()) if "train" in self.contents.splits else 0
 
+    def teacher(self, learns_from: str) -> Suite:
+        if learns_from == "answers" and self.training_size:
+            return self
+        simulator = self.contents.simulator
+        if learns_from == "answers" and (simulator is None or not self._own.solvable):
+            raise Unsupported(
+                f"it must be trained, and {self._why_untrainable}, or use --train-on."
+            )
+        if simulator is None:
+            raise Unsupported("it needs the simulator, which did not draw these images.")
+        return simulator.teacher(learns_from)
+
+    def training(self, seed: int, device: torch.device, scenes: int | None) -> TrainingStream:
+        assert self._training_questions is not None
+        images = self.contents.splits["train"].images
+        return FixedStream(images, self._training_questions, seed, device, scenes)
+
     def training_texts(self) -> Sequence[str]:
         assert self._training_questions is not None
         return list(dict.fromkeys(self._training_questions.texts))
 
+    def validation(self, images: int) -> Suite | None:
+        held = "validation" in self.contents.splits
+        return replace(self, split="validation", most=images) if held else None
+
     def apart_from(self, tested: Suite) -> Suite:
         return replace(self, tested=tested)
-
-    def teacher(self, learns_from: str) -> Suite:
-        if learns_from != "answers":
-            if self.origin is not None:
-                return self.origin.teacher(learns_from)
-            world = self.task.world
-            return Standard() if world == SortOfClevr() else Simulated(world=world)
-        if self.training_size:
-            return self
-        if self.origin is not None and self.task.known_grammar is not None:
-            return self.origin.teacher(learns_from)
-        if self.task.known_world != SortOfClevr() or self.task.known_grammar is None:
-            raise Unsupported(
-                f"it must be trained, and {self._why_untrainable}, or use --train-on."
-            )
-        # The simulator's own images and questions can be learnt from the simulator.
-        if isinstance(self.task.grammar, Phrases):
-            return Programs()
-        return Ternary() if self.task.grammar == KNOWN_TASKS[2].grammar else Standard()
 
     @property
     def _own(self) -> Split:
@@ -154,40 +163,37 @@ class Imported(Suite):
     def _why_untrainable(self) -> str:
         if "train" not in self.contents.splits:
             return "there is no train split. Add one"
-        if self.training_overlap:
-            return "every question of the train split is also tested. Add others"
-        return "the train split has no answers. Add them"
+        if not self.contents.has_labels("train"):
+            return "the train split has no answers. Add them"
+        return "every question of the train split is also tested. Add others"
 
     @cached_property
     def _training_questions(self) -> Questions | None:
         if (train := self.contents.splits.get("train")) is None:
             return None
         questions = (self.labels == "corrected" and train.solved(self.task)) or train.questions
-        return questions.where((questions.answers != UNDEFINED) & ~self._also_tested)
+        wanted = (questions.answers != UNDEFINED) & ~self._also_tested
+        # Training needs no more than this, and draws from it at every step.
+        return Questions(questions.texts, questions.image_of, questions.answers).where(wanted)
 
     @cached_property
     def _also_tested(self) -> Tensor:
         """[train questions] bool: whether a test asks the same about the same pixels."""
-        names = self.contents.splits.keys() & {"test", self.split} - {"train"}
-        tests = [replace(self, split=name, most=None) for name in names]
-        train = replace(self, split="train", most=None)
-        shared, tested = set(train.fingerprints), set()
-        for test in [*tests, self.tested] if self.tested else tests:
-            tested.update(key for keys in _keys(test, shared) for key in keys)
-        shared = {print_ for print_, _ in tested}
+        splits, train = self.contents.splits, self.contents.splits["train"]
+        tests = [splits[name] for name in splits if name in {"test", self.split} - {"train"}]
+        tests += [Split(self.tested.source, self.tested.questions)] if self.tested else []
+        trained = set(train.images.fingerprints)
+        tested = {key for test in tests for keys in _keys(test, trained) for key in keys}
+        shared = {image for image, _ in tested}
         return torch.tensor([not tested.isdisjoint(keys) for keys in _keys(train, shared)])
 
-    def _content(self) -> Sequence[Tensor]:
-        return (*self._own.arrays, self._own.questions.answers)
 
-
-def _keys(suite: Suite, wanted: set[bytes]) -> Iterator[list[tuple[bytes, Hashable]]]:
-    """For each question about a wanted image: that image with its words, and with its meaning."""
-
-    def keys(print_: bytes, question: Question) -> list[tuple[bytes, Hashable]]:
-        return [(print_, key) for key in (tokenize(question.text), question.known_program) if key]
-
-    questions = suite._own.questions if isinstance(suite, Imported) else suite.questions
-    prints = suite.fingerprints
-    for image, question in zip(questions.image_of.tolist(), questions.asked, strict=True):
-        yield keys(prints[image], question) if prints[image] in wanted else []
+def _keys(split: Split, wanted: set[bytes]) -> Iterator[list[tuple[bytes, Hashable]]]:
+    """For each question: if its image is wanted, that with its words and that with its meaning."""
+    questions, prints = split.questions, split.images.fingerprints
+    for row, number in enumerate(questions.image_of.tolist()):
+        if (image := prints[number]) in wanted:
+            forms = tokenize(questions.texts[row]), *questions.programs[row : row + 1]
+            yield [(image, form) for form in forms]
+        else:
+            yield []

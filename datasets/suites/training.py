@@ -10,21 +10,27 @@ import torch
 from torch import Tensor
 
 from .. import streams
+from ..errors import Unsupported
 from ..examples import Examples, Mix, Questions
+from ..images.sources import Images
+from ..images.views import USUAL, View
 from ..scenes import Scenes
 from ..task import Task
 from .sampling import draw_questions
 
+MAX_BYTES = 8 * 2**30
 _TRIES = 4
 _BLOCK = 2048  # scenes are sampled and labelled about this many at a time, then handed out
 
 
 class TrainingStream(Protocol):
-    def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
+    def batches(
+        self, size: int, mix: Mix, first: int = 0, view: View = USUAL
+    ) -> Iterator[Examples]:
         """Batches of `size` images, starting at batch number `first`."""
         ...
 
-    def first(self, questions: int, mix: Mix) -> Examples:
+    def first(self, questions: int, mix: Mix, view: View) -> Examples:
         """So many questions, or all that there are, each of them once."""
         ...
 
@@ -39,7 +45,9 @@ class SimulatedStream:
     device: torch.device
     scenes: int | None = None  # if set, draw with replacement from only the first so many
 
-    def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
+    def batches(
+        self, size: int, mix: Mix, first: int = 0, view: View = USUAL
+    ) -> Iterator[Examples]:
         block = size * max(1, _BLOCK // size)
         # Blocks start in the same places from any `first`, since questions may depend on the block.
         for start in itertools.count(first * size // block * block, block):
@@ -54,17 +62,18 @@ class SimulatedStream:
             )
             for row in range(max(0, first * size - start), block, size):
                 rows = slice(row, row + size)
-                yield Examples(
-                    task.observe(scenes[rows], keys[rows]), scenes[rows], questions.about(rows)
-                )
+                images = task.observe(scenes[rows], keys[rows])
+                yield Examples(view.of(images), scenes[rows], questions.about(rows))
 
-    def first(self, questions: int, mix: Mix) -> Examples:
+    def first(self, questions: int, mix: Mix, view: View) -> Examples:
         size = -(-questions // mix.questions)
         for _ in range(_TRIES):  # a scene may not have as many questions as the mix asks for
-            if (found := len((examples := next(self.batches(size, mix))).questions)) >= questions:
+            if (
+                found := len((examples := next(self.batches(size, mix, view=view))).questions)
+            ) >= questions:
                 return examples.first(questions)
             size = math.ceil(1.05 * size * questions / max(found, size))
-        return next(self.batches(size, mix))
+        return next(self.batches(size, mix, view=view))
 
     def _key(self, purpose: str) -> int:
         return streams.key("train", purpose, self.seed)
@@ -74,13 +83,15 @@ class SimulatedStream:
 class FixedStream:
     """A file's train split: images drawn with replacement, each with some of its own questions."""
 
-    pictures: Callable[[Tensor], Tensor]
+    images: Images
     questions: Questions
     seed: int
     device: torch.device
     scenes: int | None = None
 
-    def batches(self, size: int, mix: Mix, first: int = 0) -> Iterator[Examples]:
+    def batches(
+        self, size: int, mix: Mix, first: int = 0, view: View = USUAL
+    ) -> Iterator[Examples]:
         images, counts = self.questions.image_of.unique_consecutive(return_counts=True)
         starts, usable = counts.cumsum(0) - counts, len(images[: self.scenes])
         stream = streams.key("train", "file", self.seed)
@@ -92,10 +103,15 @@ class FixedStream:
             image_of, place = (real & (real.cumsum(1) <= mix.questions)).nonzero(as_tuple=True)
             questions = self.questions.where(starts[drawn][image_of] + order[image_of, place])
             questions = replace(questions, image_of=image_of).to(self.device)
-            yield Examples(self.pictures(images[drawn]).to(self.device), None, questions)
+            yield Examples(self.images.load(images[drawn], view).to(self.device), None, questions)
 
-    def first(self, questions: int, mix: Mix) -> Examples:
+    def first(self, questions: int, mix: Mix, view: View) -> Examples:
         chosen = self.questions.where(torch.arange(min(questions, len(self.questions))))
         images, image_of = chosen.image_of.unique_consecutive(return_inverse=True)
         chosen = replace(chosen, image_of=image_of).to(self.device)
-        return Examples(self.pictures(images).to(self.device), None, chosen)
+        if self.images.load(images[:1], view).numel() * len(images) > MAX_BYTES:
+            raise Unsupported(
+                f"it would be given more than {MAX_BYTES >> 30} GB of pixels at once. Lower its "
+                "examples, or have its image_view ask for smaller images."
+            )
+        return Examples(self.images.load(images, view).to(self.device), None, chosen)

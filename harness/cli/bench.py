@@ -25,7 +25,7 @@ def renderers(
     threads: int = 1,
     format: FormatOption = Format.markdown,
 ) -> None:
-    """Images per second, after checking each renderer's pixels against OpenCV's."""
+    """Images per second, after checking each renderer's pixels against the reference's."""
     from ...reports.timings import renderer_tables
 
     table = api.bench_renderers(*names or [], batches=batch, device=device, threads=threads)

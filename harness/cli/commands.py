@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -17,6 +17,7 @@ from .options import (
     Format,
     FormatOption,
     Limit,
+    Metrics,
     Out,
     Report,
     Settings,
@@ -30,13 +31,29 @@ if TYPE_CHECKING:
     import pandas as pd
 
 app = typer.Typer(
-    help="Benchmark visual question answering on Sort-of-CLEVR. Start with: harness run --all",
+    help="Benchmark visual question answering. Start with: harness run --all",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"harness {version('sort-of-clevr-harness')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show it and exit.")
+    ] = False,
+) -> None: ...
 
 
 @app.command("list")
@@ -66,6 +83,7 @@ def run(
     ] = None,
     data_seed: DataSeed = None,
     baseline: Baseline = None,
+    metric: Metrics = None,
     device: Device = "auto",
     threads: Annotated[
         int | None,
@@ -97,6 +115,7 @@ def run(
             train_on=train_on,
             data_seed=data_seed,
             baseline=baseline,
+            metrics=metric or (),
             device=device,
             threads=threads,
             jobs=jobs,
@@ -167,9 +186,9 @@ def report(
 def ask(
     image: Annotated[Path, Argument(metavar="IMAGE", help="A PNG or JPEG file.")],
     questions: Annotated[list[str], Argument(metavar="QUESTION...", help="Each in quotes.")],
-    method: Annotated[str | None, Option(help="Default: bayesian.")] = None,
+    method: Annotated[str | None, Option(help="Default: the one that infers the scene.")] = None,
     suite: Annotated[
-        str | None, Option(metavar="NAME|PATH", help="The image's world. Default: Sort-of-CLEVR.")
+        str | None, Option(metavar="NAME|PATH", help="The image's world, if not the usual one.")
     ] = None,
     settings: Settings = None,
     picture: Annotated[
@@ -198,6 +217,7 @@ def score(
     name: Annotated[str | None, Option(help="Its name in tables. Default: the file's.")] = None,
     seed: Annotated[int, Option(help="Files with one name and different seeds make one row.")] = 0,
     column: Annotated[str | None, Option(help="The one that holds the predictions.")] = None,
+    metric: Metrics = None,
     limit: Limit = None,
     allow_missing: Annotated[bool, Option("--allow-missing", help="Count them as wrong.")] = False,
     data_seed: DataSeed = None,
@@ -213,6 +233,7 @@ def score(
             name=name,
             seed=seed,
             column=column,
+            metrics=metric or (),
             limit=limit,
             allow_missing=allow_missing,
             data_seed=data_seed,
@@ -227,7 +248,7 @@ def export(
     suite: Annotated[str, Argument(metavar="SUITE", help="A name or a path.")],
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     format: Annotated[
-        Literal["folder", "pickle"], Option(help="PNG files, or the community's pickle.")
+        str, Option(help="folder for PNG files, pickle for the community's, or a plug-in.")
     ] = "folder",
     train: Annotated[
         int | None,

@@ -30,6 +30,10 @@ SuiteOption = Annotated[str, Option(metavar="NAME|PATH", help="A suite, a world,
 Suites = Annotated[
     list[str] | None, Option(metavar="NAME|PATH", help="Default: standard. Repeatable.")
 ]
+Metrics = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="Also score by this: a name, or file.py:Class. Repeatable."),
+]
 Limit = Annotated[int | None, Option(metavar="IMAGES", help="Use only the first images.")]
 DataSeed = Annotated[int | None, Option(help="Redraw the test split.")]
 Report = Annotated[bool, Option(help="Also bring the HTML report up to date.")]

@@ -11,28 +11,28 @@ from torch import Tensor
 
 from ...datasets import streams
 from ...datasets.errors import InputError
-from ...datasets.images import read_image, write_image
+from ...datasets.images.codec import read_image, write_image
 from ...datasets.scenes import Scenes
-from ...datasets.suites.generated import Conversation, Programs
-from ...datasets.suites.suite import Standard, Suite
+from ...datasets.suites.suite import Suite
 from ...datasets.task import Task
+from ...reports.cells import lay_out, show
 from ...reports.formats import Table, records
-from ...reports.tables import lay_out, show
-from ..contract.method import Batch, Fitted, Oracle, Prediction
+from ..contract.method import Batch, Fitted, Oracle
 from ..contract.network import Network
+from ..contract.prediction import Prediction
+from ..plugins.discovery import default
 from ..plugins.failures import explained
 from ..running import evaluation, trials
 from ..running.equipping import equip
 from ..running.jobs import obtain_weights
 from ..running.opening import SuiteLike, open_suite
+from ..running.outputs import answer_columns
 from ..running.store import Store
 from ..running.trials import MethodLike, Trial
 from ..system import machine
 from ..system.files import replacing, require_writable
 from ..system.isolation import isolated
 
-READER = "bayesian"  # whichever method answers, this one decides what must be declined
-READER_SETTINGS = {"particles": 5000, "temperature": 3.0}  # to allow for compression
 WINDOW, MISFIT, SIMULATED = 5, 0.25, 128
 _UNTAUGHT = "this method was taught only the suites' own wordings, and would have to guess"
 
@@ -50,7 +50,7 @@ def ask(
 ) -> pd.DataFrame:
     """A row for each question. Where `answer` is missing, `reason` says why it was declined.
 
-    `suite` names the image's world and the questions' language, if they are not Sort-of-CLEVR's.
+    `suite` names the image's world and the questions' language, if they are not the usual ones.
     """
     if not questions:
         raise InputError("Ask at least one question.")
@@ -64,19 +64,20 @@ def ask(
             )
         require_writable(Path(picture).parent)
     store, settings, on = Store.at(out), dict(params or {}), machine.choose_device(device)
-    spoken = Conversation() if suite is None else open_suite(suite, store)
+    spoken = default("ask-suite")() if suite is None else open_suite(suite, store)
     task, pixels = spoken.task, read_image(Path(image), spoken.task.image_size).to(on)
 
-    own = method is None or method == READER
-    reader = _trial(READER, READER_SETTINGS | (settings if own else {}))
+    # Whichever method answers, the default one decides what must be declined.
+    judge = trials.choose(default("ask-method"))[0]
+    own = method is None or method == judge.name
+    reader = _trial(judge.cls, {**judge.cls.settings_for_ask, **(settings if own else {})})
     lines, best = _put(reader, spoken, pixels, questions, store)
     assert best is not None
     scene, misfit = best, _misfit(task, pixels, best)
     if method is not None and not own:
-        taught = [Standard(), Programs()] if suite is None else [spoken]
         rows = [] if misfit else [n for n, line in enumerate(lines) if "reason" not in line]
         trial, scene = _trial(method, settings), None
-        for own_suite, members in _by_suite(trial, taught, spoken, questions, rows):
+        for own_suite, members in _by_suite(trial, spoken, questions, rows):
             said = [{"reason": _UNTAUGHT}] * len(members)
             if own_suite is not None:
                 texts = [questions[n] for n in members]
@@ -93,16 +94,16 @@ def ask(
         columns=["answer", "probability", "program", "reason"],
     )
     frame.insert(0, "question", questions)
-    objects = None if misfit or scene is None else task.world.describe(scene)[0]
+    objects = None if misfit or scene is None else task.schema.describe(scene)[0]
     return frame.assign(objects=pd.Series([objects] * len(frame), dtype=object))
 
 
 def _by_suite(
-    trial: Trial, taught: Sequence[Suite], spoken: Suite, texts: Sequence[str], rows: Sequence[int]
+    trial: Trial, spoken: Suite, texts: Sequence[str], rows: Sequence[int]
 ) -> list[tuple[Suite | None, list[int]]]:
     """A question goes to the suite that words it so. A learner is asked no other."""
     groups: list[tuple[Suite | None, list[int]]] = []
-    for suite in taught:
+    for suite in spoken.dialects:
         groups.append((suite, [n for n in rows if suite.task.grammar.parse(texts[n])]))
         rows = [n for n in rows if n not in groups[-1][1]]
     groups.append((None if issubclass(trial.plugin.cls, Network | Fitted) else spoken, list(rows)))
@@ -125,9 +126,6 @@ def _put(
 ) -> tuple[list[dict[str, Any]], Scenes | None]:
     """A line for each question, and the scene that the method saw, if it infers one."""
     device, image_of = trial.device(pixels.device), torch.zeros(len(texts), dtype=torch.int64)
-    batch = Batch(pixels[None].clone(), list(texts), image_of, evaluation.image_seeds(0, 0, 1)).to(
-        device
-    )
     with explained(trial.label):
         weights = obtain_weights(trial, suite, device, store)
         with (
@@ -136,15 +134,17 @@ def _put(
             torch.no_grad(),
         ):
             equip(built, weights, suite, 0, device)
-            prediction = Prediction.of(built.answer(batch))
+            images = built.image_view(suite.task).of(pixels[None].clone())
+            batch = Batch(images, list(texts), image_of, evaluation.image_seeds(0, 0, 1))
+            prediction = Prediction.of(built.answer(batch.to(device)))
 
-    said, lines = evaluation.answer_columns(prediction, texts, suite), []
+    said, lines = answer_columns(prediction, texts, suite), []
     for n, answer in enumerate(said["answer"]):
         line: dict[str, Any] = {"answer": answer}
         if answer is None:
             line["reason"] = prediction.declined.get(n, "the method gave no answer")
-        elif f"p_{answer}" in said:
-            line["probability"] = float(said[f"p_{answer}"][n])
+        elif "confidence" in said:
+            line["probability"] = float(said["confidence"][n])
         if prediction.readings and n not in prediction.readings.declined:
             line["program"] = str(prediction.readings.most_probable(n))
         lines.append(line)

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from ...datasets.errors import InputError
-from ...datasets.suites.contents import Split, SplitName
-from ...datasets.suites.stored import Imported
+from ...datasets.suites.suite import Suite
 from ..running.opening import open_suite
 from ..running.store import Store, file_name
 from ..system.files import replacing, require_writable
@@ -31,25 +29,23 @@ def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
 
     store = Store.at(out)
     suite = open_suite(path, store)
-    if not isinstance(suite, Imported):
-        raise InputError("audit takes a community pickle or a folder, not a built-in suite.")
+    if suite.stored is None:
+        raise InputError("audit takes a data set's files, not a built-in suite.")
     require_writable(store.folder)
-    folder, lines = store.folder / "audit" / file_name(Path(suite.path).name), []
-    prints: dict[SplitName, list[bytes]] = {
-        name: split.fingerprints(suite.task) for name, split in suite.contents.splits.items()
-    }
-    for name, split in suite.contents.splits.items():
-        questions = _questions(split, suite)
+    folder, lines = store.folder / "audit" / file_name(Path(suite.title).name), []
+    prints = {name: split.source.fingerprints for name, split in suite.splits.items()}
+    for name, split in suite.splits.items():
+        questions = _questions(split)
         lines += _balance(name, questions)
         for finding, frame in _findings(name, questions, prints):
             examples = frame[frame["found"].fillna(False)].drop_duplicates("image").head(EXAMPLES)
             picture = None
-            if len(examples):
+            if len(examples) and (0, 0) not in split.source.sizes:
                 picture = folder / f"{name}-{file_name(finding)}.png"
-                images = split.pictures(suite.task, torch.tensor(examples["image"].to_numpy()))
+                images = [image.numpy() for image in split.thumbnails(examples["image"].tolist())]
                 with replacing(picture) as partial:
                     partial.write_bytes(
-                        contact_sheet(f"{name}: {finding}", images.numpy(), examples).encode("png")
+                        contact_sheet(f"{name}: {finding}", images, examples).encode("png")
                     )
             lines += _counts(name, finding, frame, picture)
     if any(line.get("picture") for line in lines):
@@ -57,28 +53,25 @@ def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
     return pd.DataFrame(lines, columns=COLUMNS).astype({"count": "Int64"})
 
 
-def _questions(split: Split, suite: Imported) -> pd.DataFrame:
-    stored, solved, words = (
-        split.questions,
-        split.solved(suite.task),
-        np.array([*suite.answers, None], object),
-    )
+def _questions(split: Suite) -> pd.DataFrame:
+    stored, words = split.stored or split.questions, np.array([*split.answers, None], object)
     frame = pd.DataFrame(
         {
             "id": list(stored.ids) or np.arange(len(stored)),
             "image": stored.image_of.numpy(),
             "question": stored.texts,
-            "meaning": [question.known_program or question.text for question in stored.asked],
-            "kind": [question.kind for question in stored.asked],
-            "family": [question.family for question in stored.asked],
+            "meaning": pd.factorize(np.fromiter(stored.programs or stored.texts, object))[0],
+            "kind": stored.tag("kind"),
+            "family": stored.tag("family"),
             "stored": words[stored.answers.numpy()],
         }
     )
-    return frame if solved is None else frame.assign(right=words[solved.answers.numpy()])
+    solved = split.questions is not stored
+    return frame.assign(right=words[split.questions.answers.numpy()]) if solved else frame
 
 
 def _findings(
-    name: SplitName, questions: pd.DataFrame, prints: dict[SplitName, list[bytes]]
+    name: str, questions: pd.DataFrame, prints: dict[str, list[bytes]]
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each finding, with a frame whose `found` column marks it."""
     tie = wrong = pd.Series(pd.NA, questions.index, dtype="boolean")

@@ -12,19 +12,21 @@ from typing import Any
 import pandas as pd
 import torch
 
+from ...datasets import fields
 from ...datasets.errors import InputError, Unsupported
-from ...datasets.sort_of_clevr.renderers import Renderer
+from ...datasets.images.renderer import Renderer
 from ...datasets.suites.suite import Suite
-from ...reports.summary import image_means
+from ...reports.diagnostics import image_means
 from ..contract import parameters
 from ..contract.method import Method
-from ..plugins.discovery import find, registered
+from ..plugins.discovery import default, find, registered
 from ..plugins.failures import explain, explained
 from ..running import cases, trials
 from ..running.equipping import equip
 from ..running.evaluation import evaluate
+from ..running.grading import grade, new_record
 from ..running.jobs import obtain_weights
-from ..running.opening import open_suite, open_suites, suite_text
+from ..running.opening import USUAL_SUITE, open_suite, open_suites
 from ..running.scheduling import in_new_process
 from ..running.store import Store
 from ..running.trials import MethodLike, Trial
@@ -48,12 +50,16 @@ def bench_renderers(
     device: str = "auto",
     threads: int = 1,
 ) -> pd.DataFrame:
-    """A row for each renderer and batch size. `opencv` is always among them, to compare with."""
+    """A row for each renderer and batch size. The reference comes first, to compare with."""
     best, lines = machine.choose_device(device), []
+    task = open_suite(USUAL_SUITE, Store.at("runs")).task
     for batch in batches or BATCHES:
         parameters.require_range(batch=(batch, MAX_BATCH), threads=(threads, machine.MAX_THREADS))
     with _alone(), machine.computing(best, threads, seed=0):
-        plugins = [find(target, Renderer, "renderer") for target in ("opencv", *renderers)]
+        plugins = [
+            find(target, Renderer, "renderer")
+            for target in (default("reference-renderer"), *renderers)
+        ]
         for name in [] if renderers else registered("renderer"):
             try:
                 plugins.append(find(name, Renderer, "renderer"))
@@ -64,9 +70,9 @@ def bench_renderers(
             for plugin in {plugin.target: plugin for plugin in plugins}.values():
                 on = best if best.type in plugin.cls.devices else torch.device("cpu")
                 with plugin.active(), explained(plugin.name):
-                    rate, timing = cases.rendering(plugin.cls, batch, on).rate()
+                    rate, timing = cases.rendering(plugin.cls, task, batch, on).rate()
                 reference = reference or rate
-                limits[on] = limits.get(on) or cases.filling(batch, on).rate()[0]
+                limits[on] = limits.get(on) or cases.filling(task, batch, on).rate()[0]
                 line = {"renderer": plugin.name, "batch": batch, "images_per_second": rate}
                 line |= {"speedup": rate / reference, "fill_images_per_second": limits[on]}
                 lines.append(line | vars(timing) | machine.describe(on))
@@ -174,7 +180,7 @@ class _Bench:
         """Run a probe in a process of its own, so that its peak memory is its own."""
         bench = replace(self, device=trial.device(self.device))
         weights = obtain_weights(trial, suite, bench.device, self.store, untrained)
-        say(f"Timing {trial.label} on {suite_text(suite)}.")
+        say(f"Timing {trial.label} on {suite.text}.")
         return in_new_process(lambda: bench._probe(probe, trial, suite, weights))
 
     def _probe(
@@ -187,8 +193,9 @@ class _Bench:
         images = min(self.images or (NOISY_IMAGES if suite.task.noise else IMAGES), suite.images)
         with trial.method(suite.task) as method, machine.computing(self.device, self.threads, 0):
             equip(method, weights, suite, 0, self.device)
-            line = {"label": trial.label, "method": trial.plugin.name, "suite": suite_text(suite)}
-            line |= {"params": parameters.as_json(parameters.values(method)), "images": images}
+            line = {"label": trial.label, "method": trial.plugin.name, "suite": suite.text}
+            line |= {"remarks": dict(trial.remarks)}
+            line |= {"params": parameters.as_json(fields.values(method)), "images": images}
             line |= probe(method, suite, images)
             return (
                 line
@@ -198,12 +205,17 @@ class _Bench:
 
 
 def _particles(method: Method, suite: Suite, images: int) -> Line:
-    predictions, _ = evaluate(method, suite, images, 0, "accuracy")
+    said, _ = evaluate(method, suite, images, 0, "accuracy")
+    record = new_record(suite, images, suite.metrics, method="", target="", seed=0)
+    predictions = grade(record, suite, suite.metrics, said).predictions
     _, timing = cases.answering(method, suite, images).rate()
-    particles = parameters.values(method)["particles"]
+    particles = fields.values(method)["particles"]
     line = {"particles": particles, "traces_per_second": images * particles / timing.seconds}
     return (
-        line | {"accuracy": predictions["correct"].mean()} | image_means(predictions) | vars(timing)
+        line
+        | {"accuracy": predictions["accuracy"].mean()}
+        | image_means(predictions)
+        | vars(timing)
     )
 
 

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from ...datasets import fields
+from ...reports.cells import lay_out, show
 from ...reports.formats import Table, records
-from ...reports.tables import lay_out, show
-from ..contract import parameters
 from ..contract.method import Oracle
 from ..contract.network import Network
 from ..running import trials
@@ -23,7 +23,7 @@ def list_methods() -> pd.DataFrame:
             {
                 "method": plugin.name,
                 "description": (cls.__doc__ or "").strip().splitlines()[0] if described else None,
-                "params": dict.fromkeys(parameters.fields(cls)) | _shown(parameters.defaults(cls)),
+                "params": dict.fromkeys(fields.of(cls)) | _shown(fields.defaults(cls)),
                 "network": issubclass(cls, Network),
                 "oracle": issubclass(cls, Oracle),
                 "in_all": not (cls.slow or cls.downloads),
@@ -42,7 +42,7 @@ def _shown(defaults: dict[str, object]) -> dict[str, object]:
 
 
 def catalogue_tables(frame: pd.DataFrame) -> list[Table]:
-    shared = parameters.defaults(Network)
+    shared = fields.defaults(Network)
 
     def settings(line: dict) -> str:
         hidden = shared.items() if line["network"] else ()

@@ -3,22 +3,26 @@
 import itertools
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 
 from ...datasets.errors import InputError
-from ...datasets.examples import Examples, Questions
+from ...datasets.examples import Examples
+from ...datasets.images.views import OWN, USUAL
 from ...datasets.suites.suite import Suite
+from ...reports.cells import lay_out, show
 from ...reports.formats import Table, records
-from ...reports.tables import lay_out, show
 from ..contract.method import Method
 from ..contract.network import Network
+from ..contract.prediction import Prediction
 from ..contract.recipe import Recipe
 from ..plugins.failures import explain, explained
-from ..running import evaluation, trials
+from ..running import evaluation, outputs, trials
 from ..running.equipping import equip, verify
 from ..running.opening import open_suite
 from ..running.store import Store
@@ -101,7 +105,7 @@ class _Examination:
 
     def _train(self, recipe: Recipe, teacher: Suite) -> Weights:
         trainer = Trainer(recipe, teacher, 0, self.device)
-        stream = teacher.training(1, self.device, None).batches(16, recipe.mix())
+        stream = teacher.training(1, self.device, None).batches(16, recipe.mix(), view=trainer.view)
         held_out = list(itertools.islice(stream, 3))
 
         @torch.no_grad()
@@ -138,7 +142,7 @@ class _Examination:
     def ignores_batching(self) -> None:
         asked = self.suite.questions.about(slice(0, IMAGES)).image_of.unique().tolist()
         self._compare(
-            pd.concat([self._ask(n, n + 1) for n in asked]),
+            np.concatenate([self._ask(n, n + 1) for n in asked]),
             "An answer depends on the other images in its batch. If batch norm is in training "
             "mode, call eval() and keep track_running_stats on; otherwise look for a mean or a "
             "softmax over the batch's axis, or one generator that is seeded for a whole batch.",
@@ -152,21 +156,23 @@ class _Examination:
         )
 
     @torch.no_grad()
-    def _ask(self, start: int, stop: int, backwards: bool = False) -> pd.DataFrame:
-        examples = self.suite.examples(slice(start, stop), self.device)
+    def _ask(self, start: int, stop: int, backwards: bool = False) -> np.ndarray:
+        """Each question's text or probabilities."""
+        view = self.method.image_view(self.suite.task)
+        view = USUAL if view == OWN and len(self.suite.source.sizes) > 1 else view
+        examples = self.suite.examples(slice(start, stop), self.device, view)
         seeds = evaluation.image_seeds(0, start, len(examples.images))
         if backwards:
             examples, seeds = _reverse(examples), seeds.flip(0)
-        output = self.method.answer(evaluation.show(self.method, examples, seeds))
-        return pd.DataFrame(evaluation.columns(output, examples, self.suite))
+        said = Prediction.of(self.method.answer(evaluation.show(self.method, examples, seeds)))
+        if "text" in (table := outputs.columns(said, examples, self.suite)):
+            return table["text"]
+        return torch.as_tensor(said.answers).double().cpu().numpy()
 
-    def _compare(self, other: pd.DataFrame, advice: str) -> None:
-        first, other = self.first, other.reset_index(drop=True)
-        if names := [name for name in first.columns if name.startswith("p_")]:
-            same = (first[names] - other[names]).abs().to_numpy().max() <= TOLERANCE
-        else:
-            same = first["text"].equals(other["text"])
-        if not same:
+    def _compare(self, other: np.ndarray, advice: str) -> None:
+        texts = other.dtype == object
+        same = other == self.first if texts else abs(other - self.first) <= TOLERANCE
+        if not same.all():
             raise InputError(advice)
 
 
@@ -179,6 +185,6 @@ def _refuse_probabilities(module: object, inputs: object, output: Any) -> None:
 def _reverse(examples: Examples) -> Examples:
     questions, last = examples.questions, len(examples.images) - 1
     rows = torch.arange(last, -1, -1, device=examples.images.device)
-    image_of = last - questions.image_of.flip(0)
-    backwards = Questions(questions.asked[::-1], image_of, questions.answers.flip(0))
+    backwards = questions.where(torch.arange(len(questions)).flip(0))
+    backwards = replace(backwards, image_of=last - backwards.image_of)
     return Examples(examples.images[rows], examples.scenes and examples.scenes[rows], backwards)

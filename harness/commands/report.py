@@ -9,11 +9,14 @@ import pandas as pd
 import torch
 
 from ...datasets.errors import InputError, unknown
+from ...datasets.images.views import OWN
 from ...datasets.suites.suite import Suite
 from ...reports import results as stored
+from ...reports.record import Record
 from ...reports.results import Row
 from ...reports.summary import summarise
 from ..plugins.sources import ROOT
+from ..running.migration import digest_in_format_1
 from ..running.opening import reopen_suite
 from ..running.store import Store, read_results
 from ..system.files import digest, locked, require_writable
@@ -31,9 +34,7 @@ def results(*folders: str | Path, baseline: str | None = None) -> pd.DataFrame:
 def predictions(*folders: str | Path) -> pd.DataFrame:
     """Every stored answer, with the `label`, `suite` and `seed` that it belongs to."""
     frames = [
-        result.predictions.assign(
-            label=row.label, suite=row.record["suite"], seed=result.record["seed"]
-        )
+        result.predictions.assign(label=row.label, suite=row.record.suite, seed=result.record.seed)
         for row in _rows(_paths(folders))
         for result in row.results
     ]
@@ -74,14 +75,14 @@ def _paths(folders: Sequence[str | Path]) -> list[Path]:
 def _rows(paths: Sequence[Path]) -> list[Row]:
     if not (rows := stored.group(stored.current(read_results(paths)))):
         raise InputError("None of the results could be read.")
-    return sorted(rows, key=lambda row: (row.record["paper"] or {}).get("position", np.inf))
+    return sorted(rows, key=lambda row: row.record.paper.position if row.record.paper else np.inf)
 
 
 def _label(rows: Sequence[Row], baseline: str | None) -> str | None:
     """A baseline is named by its row's label, or by its method if that has only one."""
     if baseline is None or any(row.label == baseline for row in rows):
         return baseline
-    matches = {row.label for row in rows if row.record["method"] == baseline}
+    matches = {row.label for row in rows if row.record.method == baseline}
     if len(matches) != 1:
         raise unknown("baseline", baseline, matches or (row.label for row in rows))
     return matches.pop()
@@ -94,23 +95,32 @@ class _Pictures:
     store: Store
     suites: dict[str, Suite | None] = field(default_factory=dict)
 
-    def observed(self, row: Row, images: Sequence[int]) -> np.ndarray | None:
+    def observed(self, row: Row, images: Sequence[int]) -> list[np.ndarray] | None:
         suite = self._suite(row)
-        return suite and suite.pictures(torch.tensor(images)).numpy()
+        return suite and [image.numpy() for image in suite.thumbnails(images)]
 
-    def inferred(self, row: Row, scenes: Sequence[str]) -> np.ndarray | None:
+    def inferred(self, row: Row, scenes: Sequence[str]) -> list[np.ndarray] | None:
         placements = torch.tensor([[int(part) for part in scene.split()] for scene in scenes])
         suite = self._suite(row)
-        return suite and suite.task.render(suite.task.world.decode(placements)).numpy()
+        return suite and list(suite.task.render(suite.task.world.decode(placements)).numpy())
 
     def _suite(self, row: Row) -> Suite | None:
-        text, expected = row.record["suite"], row.record["suite_digest"]
-        if expected not in self.suites:
+        record = row.record
+        if record.suite_digest not in self.suites:
             try:
-                suite = self.suites[expected] = reopen_suite(text, self.store)
-                if suite.digest != expected:
+                suite = self.suites[record.suite_digest] = reopen_suite(record.suite, self.store)
+                suite.source.require(OWN)
+                if not _is_unchanged(suite, record):
                     raise InputError("it has changed since the results were made.")
             except InputError as error:
-                say(f"The report has no pictures of {text}: {error}")
-                self.suites[expected] = None
-        return self.suites[expected]
+                say(f"The report has no pictures of {record.suite}: {error}")
+                self.suites[record.suite_digest] = None
+        return self.suites[record.suite_digest]
+
+
+def _is_unchanged(suite: Suite, record: Record) -> bool:
+    if suite.digest == record.suite_digest:
+        return True
+    return (
+        record.format == 1 and digest_in_format_1(suite, record.suite_name) == record.suite_digest
+    )

@@ -14,8 +14,9 @@ from ..contract.parameters import require_range
 from ..plugins.discovery import Plugin
 from ..plugins.failures import Failure, MethodsFailed
 from ..running import trials
+from ..running.grading import MetricLike, metrics_for, open_metric
 from ..running.jobs import Evaluation
-from ..running.opening import SuiteLike, open_suite, open_suites, require_labels, suite_text
+from ..running.opening import SuiteLike, open_suite, open_suites, require_labels
 from ..running.planning import Plan
 from ..running.scheduling import Local, Scheduler
 from ..running.slurm import Slurm
@@ -43,6 +44,7 @@ def run(
     train_on: SuiteLike | None = None,
     data_seed: int | None = None,
     baseline: MethodLike | None = None,
+    metrics: Sequence[MetricLike] = (),
     device: str = "auto",
     threads: int | None = None,
     jobs: int = 1,
@@ -68,6 +70,8 @@ def run(
     suites = [require_labels(test) for test in open_suites(suite, store, data_seed)]
     train_suite = open_suite(train_on, store) if train_on else None
 
+    more = [*map(open_metric, metrics)]
+
     scheduler: Scheduler
     if slurm is None:
         scheduler = Local(machine.choose_device(device), threads, jobs)
@@ -89,21 +93,18 @@ def run(
             suite=test,
             train_suite=train_suite.apart_from(test) if train_suite else test,
             images=min(limit or test.images, test.images),
+            metrics=metrics_for(test, more),
             device=trial.device(scheduler.device).type,
             store=store,
             batch_size=batch_size,
         )
         try:
-            added = plan.add(
-                template, seeds, train_suite and f"trained on {suite_text(train_suite)}"
-            )
+            added = plan.add(template, seeds, train_suite and f"trained on {train_suite.text}")
             against = added if trial == against else against
         except Unsupported as reason:
             if trial.plugin.target in required:
-                raise Unsupported(
-                    f"{trial.label} cannot run on {suite_text(test)}: {reason}"
-                ) from None
-            say(f"Leaving out {trial.label} on {suite_text(test)}: {reason}")
+                raise Unsupported(f"{trial.label} cannot run on {test.text}: {reason}") from None
+            say(f"Leaving out {trial.label} on {test.text}: {reason}")
         except InputError:
             raise
         except Exception as error:
@@ -111,7 +112,7 @@ def run(
     if (
         train_suite
         and plan.evaluations
-        and not any(e.setup["train_suites"] for e in plan.evaluations)
+        and not any(e.record.train_suites for e in plan.evaluations)
     ):
         raise InputError("--train-on would be ignored: none of these methods is trained.")
     plan.train()

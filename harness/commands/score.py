@@ -1,17 +1,19 @@
 """`score`: predictions made anywhere become an ordinary result."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from ...reports.results import Result, group
+from ...reports.results import group
 from ...reports.summary import summarise
-from ..contract.method import Prediction
 from ..contract.parameters import require_range
+from ..contract.prediction import Prediction
 from ..plugins.failures import MethodsFailed
-from ..running.evaluation import answer_columns, grade
-from ..running.opening import SuiteLike, describe_test, open_suite, require_labels
-from ..running.store import Store, now, read_results, write_result
+from ..running.grading import MetricLike, grade, metrics_for, new_record, open_metric
+from ..running.opening import SuiteLike, open_suite, require_labels
+from ..running.outputs import answer_columns
+from ..running.store import Store, read_results, write_result
 from ..system.files import WriteError, digest, require_writable
 from ..system.isolation import isolated
 from .submissions import Submission
@@ -25,6 +27,7 @@ def score(
     name: str | None = None,
     seed: int = 0,
     column: str | None = None,
+    metrics: Sequence[MetricLike] = (),
     limit: int | None = None,
     allow_missing: bool = False,
     data_seed: int | None = None,
@@ -42,34 +45,22 @@ def score(
     images = min(limit or test.images, test.images)
     questions = test.questions.about(slice(0, images))
     texts, missing = submission.replies(test, len(questions), allow_missing)
-    said = answer_columns(Prediction(texts), questions.texts, test)
-    frame = grade(test, images, pd.DataFrame(said))
+    said = pd.DataFrame(answer_columns(Prediction(texts), questions.texts, test))
 
     # Without a name, the file itself is the model, and no other file replaces it or joins it.
     source = {} if name else {"file": str(path.resolve()), "column": submission.column}
     name = name or _free_name(path, source, store)
-    record = describe_test(test, images) | {
-        "method": name,
-        "label": name,
-        "target": f"predictions:{digest(source) if source else name}",
-        "params": {},
-        "contents": source,
-        "missing": missing,
-        "seed": seed,
-        **dict.fromkeys(
-            ["source", "device", "paper", "eval_seconds", "train_size", "train_overlap"]
-        ),
-        "train_suites": [],
-        "oracle": [],
-        "ceiling": False,
-        "weights": {},
-        "machine": {"hardware": None, "threads": None},
-        "created": now(),
-    }
-    table = summarise(group([Result(record | {"stored": False}, frame)]))
-    identity = digest([name, source, seed, describe_test(test, images), texts])
+    used = metrics_for(test, [*map(open_metric, metrics)])
+    target = f"predictions:{digest(source) if source else name}"
+    record = new_record(
+        test, images, used, method=name, target=target, contents=source, seed=seed, missing=missing
+    )
+    result = grade(record, test, used, said)
+    table = summarise(group([result]))
     try:
-        write_result(store.result_path(name, identity), Result(record, frame))
+        write_result(
+            store.result_path(name, digest([record.setup, record.suite, seed, texts])), result
+        )
     except WriteError as error:
         raise MethodsFailed([str(error)], table, stored=False) from None
     return table
@@ -81,6 +72,6 @@ def _free_name(path: Path, source: dict[str, str | None], store: Store) -> str:
     suffix = f" ({source['column']})" if source["column"] else ""
     for name in ("/".join(parts[-n:]) + suffix for n in range(1, len(parts))):
         records = [result.record for result in read_results(store.result_paths(name))]
-        if all(record["contents"] == source for record in records if record["method"] == name):
+        if all(record.contents == source for record in records if record.method == name):
             return name
     return str(path) + suffix

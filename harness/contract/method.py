@@ -1,18 +1,19 @@
-"""The plug-in contract: what a method is shown, and what it gives back."""
+"""The plug-in contract: a method, and what it is shown."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
-import numpy as np
 import torch
 from annotated_types import Interval
 from torch import Tensor
 
+from ...datasets.images.views import USUAL, View
 from ...datasets.language.programs import Program
 from ...datasets.scenes import Scenes
 from ...datasets.task import Task
 from .parameters import Parameterised
+from .prediction import Answers, Prediction
 from .recipe import Recipe, Trained
 
 
@@ -38,76 +39,6 @@ class OracleBatch(Batch):
     programs: Sequence[Program] | None  # [questions]
 
 
-@dataclass(frozen=True)
-class Posterior:
-    """Weighted particles: a few distinct scenes for each image of a batch."""
-
-    scenes: Scenes  # [particles]
-    image_of: Tensor  # [particles] int64
-    weights: Tensor  # [particles] float64: each image's sum to 1
-
-    @classmethod
-    def certain(cls, scenes: Scenes) -> Self:
-        image_of = torch.arange(len(scenes), device=scenes.shapes.device)
-        return cls(scenes, image_of, torch.ones_like(image_of, dtype=torch.float64))
-
-    def most_probable(self) -> Scenes:
-        """[images]: each image's heaviest particle."""
-        heaviest_first = self.weights.argsort(descending=True, stable=True)
-        order = heaviest_first[self.image_of[heaviest_first].argsort(stable=True)]
-        counts = self.image_of.bincount()
-        return self.scenes[order[counts.cumsum(0) - counts]]
-
-
-@dataclass(frozen=True)
-class Readings:
-    """The posterior over programs for a batch of questions, as its entries that are not zero."""
-
-    programs: Sequence[Program]
-    question_of: Tensor  # [readings] int64
-    program_of: Tensor  # [readings] int64: an index into `programs`
-    weights: Tensor  # [readings] float64: each question's sum to 1
-    declined: dict[int, str] = field(default_factory=dict)  # these questions have no reading
-
-    @classmethod
-    def weighted(cls, each: Sequence[Mapping[Program, float] | str], device: torch.device) -> Self:
-        """From each question's programs and their probabilities, or the reason for declining it."""
-        numbers: dict[Program, int] = {}
-        declined = {n: why for n, why in enumerate(each) if isinstance(why, str)}
-        read = [
-            (n, numbers.setdefault(program, len(numbers)), weight)
-            for n, own in enumerate(each)
-            if not isinstance(own, str)
-            for program, weight in own.items()
-        ]
-        question_of, program_of, weights = torch.from_numpy(np.reshape(read, (-1, 3))).to(device).T
-        return cls(list(numbers), question_of.long(), program_of.long(), weights.double(), declined)
-
-    def most_probable(self, question: int) -> Program:
-        weights = self.weights.where(self.question_of == question, -1)
-        return self.programs[int(self.program_of[weights.argmax()])]
-
-
-# [questions, answers] probabilities, or a text for each question (None declines it).
-Answers = Tensor | np.ndarray | Sequence[str | None]
-
-
-@dataclass(frozen=True)
-class Prediction:
-    answers: Answers
-    columns: Sequence[str] | None = None  # what probabilities stand for, if not `task.answers`
-    declined: Mapping[int, str] = field(default_factory=dict)  # question's row: the reason
-    posterior: Posterior | None = None
-    readings: Readings | None = None
-    diagnostics: Mapping[str, Tensor] = field(default_factory=dict)  # each is [images]
-    attention: Tensor | None = None  # [questions, height, width], at any resolution
-    features: Mapping[str, Tensor] = field(default_factory=dict)  # each is [questions, values]
-
-    @classmethod
-    def of(cls, output: "Answers | Prediction") -> "Prediction":
-        return output if isinstance(output, Prediction) else cls(output)
-
-
 class PaperRow(NamedTuple):
     """A method's place in the paper's Table 1, and the accuracies printed there."""
 
@@ -126,6 +57,7 @@ class Method(Parameterised, root=True):
     devices: ClassVar[tuple[str, ...]] = ("cpu", "cuda")  # on any other, it runs on the CPU
     # Settings under which hardly two particles are alike: `bench particles` times that case too.
     all_distinct: ClassVar[Mapping[str, Any]] = {}
+    settings_for_ask: ClassVar[Mapping[str, Any]] = {}  # where it judges users' own images
     paper: ClassVar[PaperRow | None] = None  # not inherited
 
     task: Task  # set before any of the functions below is called
@@ -145,6 +77,10 @@ class Method(Parameterised, root=True):
 
     def prepare(self) -> None:
         """Load whatever else `answer` needs. This is not timed."""
+
+    def image_view(self, task: Task) -> View:
+        """The form of its batches' images."""
+        return USUAL
 
     def images_per_batch(self) -> int:
         """A matter of speed and memory only: it must change no answer."""

@@ -11,8 +11,9 @@ from ...datasets.errors import InputError
 from ...datasets.examples import Examples, Mix
 from ...datasets.language.grammar import KINDS
 from ...datasets.task import Task
-from .method import Batch, Method, Prediction
+from .method import Batch, Method
 from .parameters import Count
+from .prediction import Prediction
 from .recipe import Recipe, Trained
 from .vocabulary import Vocabulary
 
@@ -82,7 +83,7 @@ class Network(Method, Recipe):
         questions = examples.questions
         logits, _ = self._forward(trained, examples.images, questions.texts, questions.image_of)
         right, labelled = logits.argmax(-1) == questions.answers, questions.answers >= 0
-        kinds = torch.tensor([KINDS.index(q.kind) for q in questions.asked], device=right.device)
+        kinds = torch.tensor([*map(KINDS.index, questions.tag("kind"))], device=right.device)
         return {kind: right[labelled & (kinds == n)] for n, kind in enumerate(KINDS)}
 
     def answer(self, batch: Batch) -> Prediction:

@@ -1,6 +1,5 @@
 """Dataclass fields as typed parameters: checked, read from text, and written as JSON."""
 
-import dataclasses
 import inspect
 import json
 from collections.abc import Mapping
@@ -11,8 +10,8 @@ from annotated_types import Ge, Gt
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
+from ...datasets import fields
 from ...datasets.errors import InputError, unknown
-from ...datasets.fields import inherited_fields, make_dataclass
 
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
@@ -29,36 +28,12 @@ class Parameterised:
     def __init_subclass__(cls, root: bool = False) -> None:
         if root:  # its annotations are attributes that the harness sets
             return
-        own, inherited = inspect.get_annotations(cls), inherited_fields(cls)
-        make_dataclass(cls)
+        own, inherited = inspect.get_annotations(cls), fields.inherited_fields(cls)
+        fields.make_dataclass(cls)
         ours = [base for base in cls.__mro__[1:] if base.__module__.startswith(_HARNESS)]
         taken = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
-        for name in (own.keys() & fields(cls).keys() & taken) - inherited.keys():
+        for name in (own.keys() & fields.of(cls).keys() & taken) - inherited.keys():
             raise InputError(f"The harness uses the name {name!r} itself. Rename that parameter.")
-
-
-def fields(owner: Any) -> dict[str, dataclasses.Field]:
-    return {field.name: field for field in dataclasses.fields(owner) if field.init}
-
-
-def values(instance: Any) -> dict[str, Any]:
-    return {name: getattr(instance, name) for name in fields(instance)}
-
-
-def defaults(cls: type) -> dict[str, Any]:
-    found = {}
-    for name, field in fields(cls).items():
-        if field.default is not dataclasses.MISSING:
-            found[name] = field.default
-        elif field.default_factory is not dataclasses.MISSING:
-            found[name] = field.default_factory()
-    return found
-
-
-def changed(instance: Any) -> dict[str, Any]:
-    """The parameters that are not at their defaults."""
-    usual = defaults(type(instance))
-    return {k: v for k, v in values(instance).items() if k not in usual or v != usual[k]}
 
 
 def as_json(parameters: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,8 +47,8 @@ def convert(cls: type, settings: Mapping[str, Any], label: str) -> dict[str, Any
     """Settings, whether text or values, as the types that `cls` declares for them."""
     hints = get_type_hints(cls, include_extras=True) if settings else {}
     for name in settings:
-        if name not in fields(cls):
-            raise unknown(f"parameter of {label}", name, fields(cls))
+        if name not in fields.of(cls):
+            raise unknown(f"parameter of {label}", name, fields.of(cls))
     return {
         name: _convert(hints[name], value, f"{label}: {name}") for name, value in settings.items()
     }
@@ -81,7 +56,7 @@ def convert(cls: type, settings: Mapping[str, Any], label: str) -> dict[str, Any
 
 def create(cls: type[T], settings: Mapping[str, Any], label: str) -> T:
     settings = convert(cls, settings, label)
-    if missing := fields(cls).keys() - defaults(cls).keys() - settings.keys():
+    if missing := fields.of(cls).keys() - fields.defaults(cls).keys() - settings.keys():
         raise InputError(f"{label} needs a value for {', '.join(sorted(missing))}.")
     return cls(**settings)
 

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from torch import Tensor, nn
 
 from ...datasets.examples import Examples, Mix
+from ...datasets.images.views import USUAL, View
 from ...datasets.task import Task
 from .parameters import Count, Parameterised, Positive
 from .vocabulary import Vocabulary
@@ -32,6 +33,10 @@ class Recipe(Parameterised):
     def mix(self) -> Mix:
         """The questions asked about each training scene."""
         return Mix(questions=0, relational=0)
+
+    def image_view(self, task: Task) -> View:
+        """The form of the images that it trains on."""
+        return USUAL
 
     def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
         raise NotImplementedError

@@ -32,6 +32,10 @@ class Plugin(Generic[T]):
     modules: dict[str, ModuleType] = field(default_factory=dict)
     _digests: dict[type, str] = field(default_factory=dict)
 
+    @property
+    def built_in(self) -> bool:
+        return self.cls.__module__.startswith("sortofclevr.")
+
     @contextmanager
     def active(self) -> Iterator[None]:
         """A file's own modules are importable only in here, so two files can each have a `util`."""
@@ -72,13 +76,29 @@ class Plugin(Generic[T]):
 
 
 @cache
+def _entry_points() -> dict[str, dict[str, EntryPoint]]:
+    """By group and name. Reading them takes as long for one group as for all."""
+    every, groups = entry_points(), {}
+    for group in (group for group in every.groups if group.startswith("sortofclevr.")):
+        # Built-in names come last and so win: an installed package cannot replace a baseline.
+        points = sorted(
+            every.select(group=group), key=lambda p: p.module.startswith("sortofclevr.")
+        )
+        groups[group] = {point.name: point for point in points}
+    return groups
+
+
 def registered(kind: str) -> dict[str, EntryPoint]:
-    points = entry_points(group=f"sortofclevr.{kind}s")
-    # Built-in names come last and so win: an installed package cannot replace a baseline.
-    return {p.name: p for p in sorted(points, key=lambda p: p.module.startswith("sortofclevr."))}
+    return _entry_points().get(f"sortofclevr.{kind}s", {})
 
 
-def find(target: str | type, base: type[T], kind: str) -> Plugin[T]:
+def default(role: str) -> Any:
+    """The class that a command uses in some role, where the user names none."""
+    return registered("default")[role].load()
+
+
+def find(target: str | type, base: type[T], kind: str, usual: type | None = None) -> Plugin[T]:
+    """`usual` is the subclass of `base` that a message should point to."""
     if isinstance(target, type):
         plugin = _name_class(target, kind)
     elif ".py:" in target or target.endswith(".py"):
@@ -91,7 +111,7 @@ def find(target: str | type, base: type[T], kind: str) -> Plugin[T]:
         raise unknown(kind, target, registered(kind))
     if not (isinstance(plugin.cls, type) and issubclass(plugin.cls, base)):
         raise InputError(
-            f"{plugin.name} must be a subclass of sortofclevr.harness.{base.__name__}."
+            f"{plugin.name} must be a subclass of sortofclevr.harness.{(usual or base).__name__}."
         )
     return plugin
 

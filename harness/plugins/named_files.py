@@ -5,14 +5,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
+from ...datasets import fields
 from ..contract import parameters
 from ..system.files import digest, file_digest
 
 
 def contents(instance: object) -> dict[str, Any]:
     """Parameters as JSON, with a digest for each file or folder that one names."""
-    hints = get_type_hints(type(instance)) if parameters.fields(instance) else {}
-    values = parameters.as_json(parameters.values(instance))
+    hints = get_type_hints(type(instance)) if fields.of(instance) else {}
+    values = parameters.as_json(fields.values(instance))
     return {
         name: value if value in _choices(hints[name]) else _resolved(value)
         for name, value in values.items()

@@ -6,45 +6,48 @@ from torch import Tensor
 from ...datasets import streams
 from ...datasets.errors import InputError
 from ...datasets.language.grammar import tokenize
-from ...datasets.language.programs import DIRECTIONS
-from ...datasets.prior import log_priors, sample_scenes
+from ...datasets.prior import log_priors
 from ...datasets.scenes import ABSENT
-from ...datasets.worlds import World
+from ...datasets.worlds import SceneModel, World
 
 SCENES = 16
 MAX_SIZE, MAX_OBJECTS, MAX_PLACEMENTS = 512, 100, 1_000_000
 
 
-def verify_world(world: World) -> None:
-    limits = {"size": MAX_SIZE, "objects": MAX_OBJECTS, "placements": MAX_PLACEMENTS}
+def verify_world(world: SceneModel) -> None:
+    limits = {"objects": MAX_OBJECTS}
+    limits |= {"size": MAX_SIZE, "placements": MAX_PLACEMENTS} if isinstance(world, World) else {}
     for name, most in limits.items():
         value = getattr(world, name)
         _require(
             isinstance(value, int) and 1 <= value <= most, f"{name} must be from 1 to {most:,}"
         )
-    names = [*world.colors, *world.shapes]
+    schema = world.schema
     _require(
-        len({*names, *DIRECTIONS}) == len(names) + len(DIRECTIONS)
-        and all(tokenize(name) == (name,) for name in names),
-        "colors and shapes must be distinct words in lower case, and not directions",
+        all(tokenize(word) == (word,) for word in schema.words),
+        "each attribute's values must be single words in lower case",
     )
 
     keys = streams.fold(0, torch.arange(SCENES))
-    scenes = sample_scenes(world, keys)
-    shape = SCENES, world.objects
-    _require_array(scenes.centres, "centres", (*shape, 2), torch.int64, 0, world.size)
-    _require_array(scenes.shapes, "shapes", shape, torch.int64, ABSENT, len(world.shapes))
-    _require_array(scenes.color_indices, "colors", shape, torch.int64, 0, len(world.colors))
+    scenes, shape = world.sample_scenes(keys), (SCENES, world.objects)
+    for name, words in schema.attributes.items():
+        _require_array(scenes.attribute(name), f"{name}s", shape, torch.int64, ABSENT, len(words))
     _require(
-        bool(log_priors(world, world.encode(scenes)).isfinite().all()),
-        "the prior gives its own samples no probability",
+        torch.equal(world.sample_scenes(keys[1:3]).centres, scenes.centres[1:3]),
+        "a scene must depend on its own key alone",
     )
+    if isinstance(world, World):
+        _require_array(scenes.centres, "centres", (*shape, 2), torch.int64, 0, world.size)
+        _require(
+            bool(log_priors(world, world.encode(scenes)).isfinite().all()),
+            "the prior gives its own samples no probability",
+        )
     for name, draw in {
         "render's images": lambda rows: world.render(scenes[rows]),
         "observe's images": lambda rows: world.observe(scenes[rows], keys[rows]),
     }.items():
         images = draw(slice(None))
-        _require_array(images, name, (SCENES, world.size, world.size, 3), torch.uint8, 0, 256)
+        _require_array(images, name, (SCENES, *world.height_and_width, 3), torch.uint8, 0, 256)
         _require(
             torch.equal(draw(slice(1, 3)), images[1:3]),
             f"{name} must depend on their own scenes and keys alone",

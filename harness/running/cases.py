@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 
 from ...datasets import streams
 from ...datasets.errors import InputError
-from ...datasets.prior import sample_scenes
+from ...datasets.images.renderer import Flat, Renderer, canvas
 from ...datasets.scenes import Scenes
-from ...datasets.sort_of_clevr.renderers import OpenCVRenderer, Renderer, canvas
-from ...datasets.sort_of_clevr.world import SortOfClevr
 from ...datasets.suites.suite import Suite
+from ...datasets.task import Task
 from ..contract.method import Method
 from ..contract.recipe import Recipe
+from ..plugins.discovery import default, find
 from ..system.timing import Timing, measure
 from ..training.trainer import Trainer
 from . import evaluation
@@ -33,11 +34,11 @@ class Case:
         return self.items / timing.seconds, timing
 
 
-def rendering(cls: type[Renderer], batch: int, device: torch.device) -> Case:
+def rendering(cls: type[Renderer], task: Task, batch: int, device: torch.device) -> Case:
     """Drawing into a reused buffer, once the pixels are known to be right."""
-    world = SortOfClevr()
+    world = cast(Flat, task.world)
     renderer = cls(world, device)
-    scenes = sample_scenes(world, streams.fold(0, torch.arange(max(batch, CHECKED_SCENES))))
+    scenes = task.sample(streams.fold(0, torch.arange(max(batch, CHECKED_SCENES))))
     out = canvas(world, batch, device)
     for start in range(0, len(scenes) - batch + 1, batch):
         _check(renderer, scenes[start : start + batch], out)
@@ -46,20 +47,21 @@ def rendering(cls: type[Renderer], batch: int, device: torch.device) -> Case:
 
 
 def _check(renderer: Renderer, scenes: Scenes, out: torch.Tensor) -> None:
+    reference = find(default("reference-renderer"), Renderer, "renderer")
     expected = canvas(renderer.world, len(scenes))
-    OpenCVRenderer(renderer.world, expected.device).draw(scenes, expected)
+    reference.cls(renderer.world, expected.device).draw(scenes, expected)
     renderer.draw(scenes.to(out.device), out.fill_(7))
     if not torch.equal(drawn := out.cpu(), expected):
         n, y, x, _ = (drawn != expected).nonzero()[0].tolist()
         raise InputError(
-            f"{type(renderer).__name__} differs from opencv, so it was not timed: at x={x}, y={y} "
-            f"it drew {drawn[n, y, x].tolist()}, not {expected[n, y, x].tolist()}."
+            f"{type(renderer).__name__} differs from {reference.name}, so it was not timed: at "
+            f"x={x}, y={y} it drew {drawn[n, y, x].tolist()}, not {expected[n, y, x].tolist()}."
         )
 
 
-def filling(batch: int, device: torch.device) -> Case:
+def filling(task: Task, batch: int, device: torch.device) -> Case:
     """Merely whitening the buffer, which no renderer can beat."""
-    out = canvas(SortOfClevr(), batch, device)
+    out = canvas(cast(Flat, task.world), batch, device)
     if device.type == "cpu" and torch.get_num_threads() == 1:
         pixels = out.numpy()  # NumPy calls memset, which is faster than torch's loop
         return Case(lambda: pixels.fill(255), batch, device)
@@ -68,7 +70,7 @@ def filling(batch: int, device: torch.device) -> Case:
 
 def answering(method: Method, suite: Suite, images: int) -> Case:
     """From pixels and text to answers, counted in questions."""
-    batches = [batch for _, batch in evaluation.batches(method, suite, images, seed=0)]
+    batches = [shown.batch for shown in evaluation.batches(method, suite, images, seed=0)]
 
     @torch.no_grad()
     def run() -> None:

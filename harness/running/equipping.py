@@ -25,14 +25,17 @@ def learns_from(method: Method) -> set[str]:
 def verify(trial: Trial, method: Method, suite: Suite, train_suite: Suite) -> None:
     """Raise `Unsupported` if it cannot run on the suite, and `InputError` for a useless setting."""
     for latent in method.shown if isinstance(method, Oracle) else ():
-        method.task.require("world" if latent == "scenes" else "grammar")
+        method.task.require("schema" if latent == "scenes" else "grammar")
         if latent == "scenes" and suite.scenes is None:
             raise Unsupported("it needs each image's scene, and these have none.")
     method.check()
+    suite.source.require(method.image_view(method.task))
     ignored = dict(method.ignored_parameters())
     if "answers" in learns_from(method):
         teacher = train_suite.teacher("answers")
         _verify_teacher(teacher, suite)
+        if train := teacher.splits.get("train"):
+            train.source.require(method.image_view(teacher.task))
         if isinstance(method, Network) and teacher.training_size is not None:
             ignored |= dict.fromkeys(["relational_share", "easy_images"], "on a file's train split")
     for name in sorted(trial.given & ignored.keys()):
@@ -52,7 +55,7 @@ def _verify_teacher(teacher: Suite, suite: Suite) -> None:
     ours, theirs = suite.task.known_world, teacher.task.known_world
     if ours is not None and theirs is not None and ours != theirs:
         asked = {word for text in set(suite.questions.texts) for word in tokenize(text)}
-        if new := asked & {*ours.colors, *ours.shapes} - {*theirs.colors, *theirs.shapes}:
+        if new := asked & {*ours.schema.words} - {*theirs.schema.words}:
             raise Unsupported(
                 f"it would be trained in another world, whose words and answers lack {min(new)!r}."
             )
@@ -72,7 +75,7 @@ def equip(
     mix = Mix(Network.questions_per_image, Network.relational_share)
     stream = teacher.training(seed, device, None)
     with (stopwatch := Stopwatch(device)):
-        examples = stream.first(method.examples, mix)
+        examples = stream.first(method.examples, mix, method.image_view(method.task))
         vars(method)["answers"] = teacher.task.answers
         seeds = image_seeds(seed, 0, len(examples.images))
         method.fit(show(method, examples, seeds), examples.questions.answers)

@@ -1,16 +1,17 @@
 """The two kinds of job. Each can be sent to another process, and leaves one file in the store."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import torch
 
+from ...datasets import fields
+from ...datasets.metrics.metric import Metric
 from ...datasets.suites.suite import Suite
 from ...datasets.task import Task
-from ...reports.results import Result
+from ...reports.record import Record
 from ..contract import parameters
 from ..contract.method import Method, Oracle
 from ..plugins.failures import Failure
@@ -23,8 +24,8 @@ from ..training.trainer import Trainer
 from ..training.weights import Weights, find_shipped
 from .equipping import equip, learns_from, verify
 from .evaluation import evaluate
-from .opening import describe_test, suite_text
-from .store import Store, now, write_result
+from .grading import grade, new_record
+from .store import Store, write_result
 from .trials import Trial
 
 
@@ -94,6 +95,7 @@ class Evaluation:
     suite: Suite
     train_suite: Suite
     images: int
+    metrics: Sequence[Metric]
     seed: int = 0
     device: str
     trainings: Mapping[str, Training] = field(default_factory=dict)
@@ -105,21 +107,32 @@ class Evaluation:
         return f"{self.trial.label}, seed {self.seed}"
 
     @cached_property
-    def setup(self) -> dict[str, Any]:
-        """What the seeds of one table row have in common."""
+    def record(self) -> Record:
+        """All that is known before the work."""
+        plugin, train_suite = self.trial.plugin, self.train_suite
         with self.trial.method(self.suite.task) as method:
             settings, lessons = contents(method), learns_from(method)
-        teachers = [self.train_suite.teacher(lesson) for lesson in lessons]
-        return describe_test(self.suite, self.images) | {
-            "method": self.trial.plugin.name,
-            "contents": settings,
-            "source": digest([self.trial.plugin.source(), framework_digest()]),
-            "device": self.device,
-            "train_suites": sorted({teacher.name for teacher in teachers}),
-            "train_size": max((teacher.training_size or 0 for teacher in teachers), default=0)
-            or None,
-            "train_overlap": self.train_suite.training_overlap if "answers" in lessons else None,
-        }
+        teachers = [train_suite.teacher(lesson) for lesson in lessons]
+        paper = vars(plugin.cls).get("paper")
+        return new_record(
+            self.suite,
+            self.images,
+            self.metrics,
+            method=plugin.name,
+            remarks=self.trial.remarks,
+            target=plugin.target,
+            params=parameters.as_json(fields.values(method)),
+            contents=settings,
+            source=digest([plugin.source(), framework_digest()]),
+            device=self.device,
+            seed=self.seed,
+            oracle=method.shown if isinstance(method, Oracle) else [],
+            ceiling=method.ceiling,
+            paper=paper and paper._asdict(),
+            train_suites=sorted({teacher.name for teacher in teachers}),
+            train_size=max((teacher.training_size or 0 for teacher in teachers), default=0) or None,
+            train_overlap=train_suite.training_overlap if "answers" in lessons else None,
+        )
 
     @cached_property
     def weights(self) -> dict[str, Weights]:
@@ -131,7 +144,7 @@ class Evaluation:
         weights = {
             name: [w.digest, self.trainings[name].shipped] for name, w in self.weights.items()
         }
-        identity = digest([self.setup, self.seed, weights])
+        identity = digest([self.record.setup, self.record.suite, self.seed, weights])
         return self.store.result_path(self.trial.plugin.name, identity)
 
     def __call__(self, device: torch.device, threads: int | None, share: int) -> Failure | None:
@@ -140,38 +153,22 @@ class Evaluation:
             self.trial.method(self.suite.task) as method,
             machine.computing(device, threads or share, self.seed),
         ):
-            say(f"Evaluating {self.title} on {suite_text(self.suite)}.")
-            fitted = equip(method, self.weights, self.train_suite, self.seed, device)
-            predictions, seconds = evaluate(
+            say(f"Evaluating {self.title} on {self.suite.text}.")
+            learnt = equip(method, self.weights, self.train_suite, self.seed, device)
+            said, seconds = evaluate(
                 method, self.suite, self.images, self.seed, self.title, self.batch_size
             )
-            result = Result(self._record(method, fitted, seconds), predictions)
+            used = machine.describe(device)
+        for name, weights in self.weights.items():
+            origin = {"digest": weights.digest, "shipped": self.trainings[name].shipped}
+            learnt[name] = weights.record | origin
+        record = self.record.having(weights=learnt, eval_seconds=seconds, machine=used)
+        result = grade(record, self.suite, self.metrics, said)
         try:
             write_result(self.path, result)
         except WriteError as error:
             return Failure(str(error), None, result)
         return None
-
-    def _record(self, method: Method, fitted: dict[str, Any], seconds: float) -> dict[str, Any]:
-        paper = vars(type(method)).get("paper")
-        return self.setup | {
-            "label": self.trial.label,
-            "target": self.trial.plugin.target,
-            "params": parameters.as_json(parameters.values(method)),
-            "seed": self.seed,
-            "missing": 0,
-            "oracle": list(method.shown) if isinstance(method, Oracle) else [],
-            "ceiling": method.ceiling,
-            "paper": paper and paper._asdict(),
-            "weights": fitted
-            | {
-                name: w.record | {"digest": w.digest, "shipped": self.trainings[name].shipped}
-                for name, w in self.weights.items()
-            },
-            "eval_seconds": seconds,
-            "machine": machine.describe(method.device),
-            "created": now(),
-        }
 
 
 def obtain_weights(

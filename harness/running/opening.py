@@ -2,32 +2,33 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from ...datasets.errors import InputError, unknown
-from ...datasets.sort_of_clevr.hard_suites import SUITES
-from ...datasets.suites.generated import Simulated
-from ...datasets.suites.stored import Imported
-from ...datasets.suites.suite import Standard, Suite
-from ...datasets.worlds import World
+from ...datasets.formats import origins
+from ...datasets.formats.format import Format
+from ...datasets.suites.contents import Contents
+from ...datasets.suites.generated import SETTINGS, Generated, Simulated
+from ...datasets.suites.stored import Stored
+from ...datasets.suites.suite import Suite
+from ...datasets.worlds import SceneModel, World
 from ..contract import parameters
 from ..plugins import named_files
-from ..plugins.discovery import find, registered
+from ..plugins.discovery import Plugin, find, registered
 from ..plugins.failures import explained
 from ..plugins.world_checks import verify_world
-from ..system.files import digest, require_writable
+from ..system.files import digest
 from ..system.progress import say
-from ..training.weights import Weights
+from .grading import open_metric
 from .store import Store
 
-SuiteLike = str | Path | type[World]
-_DRAWING, _READING = ("split", "images", "seed"), ("split", "labels")
-_COMPACT_FORMAT = 1
+SuiteLike = str | Path | type[SceneModel]
+USUAL_SUITE = "standard"
+_READING = ("split", "labels", "format")
 _FILE = re.compile(r"\.py(:\w+)?$")
-_OPENED: dict[str, Simulated] = {}  # by their text
+_OPENED: dict[str, Suite] = {}  # by their text: those that took a plug-in's file to open
 
 
 def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> Suite:
@@ -37,89 +38,18 @@ def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> S
     name, settings = _parse(str(text))
     if settings.keys() & seed.keys():
         raise InputError(f"{text} has a seed of its own, which --data-seed would replace.")
-    if _is_built_in(name) or _FILE.search(name):
+    if _is_installed(name) or _FILE.search(name):
         return _draw(name, settings | seed)
     path = Path(name).expanduser().resolve()
     if not path.exists():
-        raise (
-            InputError(f"There is no file or folder {name}.")
-            if re.search(r"[./\\]", name)
-            else unknown("suite", name, [*SUITES, *registered("world")])
-        )
+        if re.search(r"[./\\]", name):
+            raise InputError(f"There is no file or folder {name}.")
+        raise unknown("suite", name, [*registered("suite"), *registered("world")])
     if data_seed is not None:
         raise InputError(f"--data-seed redraws a built-in suite; it cannot redraw {name}.")
     for key in settings.keys() - set(_READING):
         raise unknown(f"setting of {name}", key, _READING)
-    return _import(path, parameters.convert(Imported, settings, name), store)
-
-
-def _is_built_in(name: str) -> bool:
-    return name.lower() in SUITES or name.lower() in registered("world")
-
-
-def _draw(name: str, settings: dict[str, Any]) -> Standard:
-    if (cls := SUITES.get(name.lower())) is None:
-        return _simulate(name, settings)
-    return _built_in(parameters.create(cls, settings, f"suite {cls.title}"))
-
-
-def _import(path: Path, settings: dict[str, Any], store: Store) -> Imported:
-    from ...datasets.formats import community, folders
-    from ...datasets.formats import shapes as shapes_files
-    from ...datasets.suites import origins
-
-    if not path.is_dir():
-        contents = community.expand(_compact(path, store), path)
-    else:
-        contents = (shapes_files if shapes_files.holds_shapes(path) else folders).read(path)
-    remarks, origin = list(contents.remarks), None
-    if noted := origins.read_note(path):
-        name, own = _parse(noted)
-        origin = _draw(name, own) if _is_built_in(name) else None  # a note never gets a file run
-        if restored := origin and origins.restore(contents, origin, worded=path.is_dir()):
-            contents = restored
-        else:
-            remarks.append(f"{path} is read as your own data, since it is not {noted} as exported.")
-            origin = None
-    if contents.task.known_world is None:
-        remarks.append(
-            f"Not every image in {path} is a known scene, so its labels are taken as stored."
-        )
-    elif contents.task.known_grammar is None:
-        remarks.append(
-            f"Not every question in {path} is a known one, so its labels are taken as stored."
-        )
-    if "split" not in settings and "validation" in contents.splits and not contents.labels("test"):
-        remarks.append(f"{path} has no test answers, so its validation split is used.")
-        settings["split"] = "validation"
-    for remark in remarks:
-        say(remark)
-    return Imported(path=str(path), contents=contents, origin=origin, **settings)
-
-
-def _simulate(target: str | type[World], settings: dict[str, Any]) -> Simulated:
-    """A world plug-in's suite. The settings are the suite's, and any others the world's own."""
-    plugin = find(target, World, "world")
-    own = {key: settings.pop(key) for key in _DRAWING if key in settings}
-    with plugin.active(), explained(plugin.name):
-        world = parameters.create(plugin.cls, settings, plugin.name)
-        verify_world(world)
-    built_in = plugin.cls.__module__.startswith("sortofclevr.")
-    with plugin.active():
-        source = "" if built_in else digest([plugin.source(), named_files.contents(world)])
-    own = parameters.convert(Simulated, own, plugin.name)
-    suite = Simulated(world=world, target=plugin.target, source=source, **own)
-    _OPENED[suite_text(suite)] = suite
-    return suite
-
-
-def reopen_suite(text: str, store: Store) -> Suite:
-    """The suite that a stored result names. Someone else's result must not get a file run."""
-    if text in _OPENED:
-        return _OPENED[text]
-    if _FILE.search(_parse(text)[0]):
-        raise InputError("its world is a Python file, which only --suite runs.")
-    return open_suite(text, store)
+    return _read(path, settings, store)
 
 
 def open_suites(
@@ -129,50 +59,27 @@ def open_suites(
     return [open_suite(text, store, data_seed) for text in several]
 
 
-def describe_test(suite: Suite, images: int) -> dict[str, Any]:
-    """The part of a result's record that says which questions were asked."""
-    return {
-        "suite": suite_text(suite),
-        "suite_name": suite.name,
-        "severity": suite.severity,
-        "paired": suite.paired,
-        "colors": list(suite.task.world.colors) if suite.task.known_world else [],
-        "suite_digest": suite.digest,
-        "suite_tags": suite.tags_digest,
-        "images": images,
-        "comparable": suite.comparable and images == suite.images,
-    }
+def reopen_suite(text: str, store: Store) -> Suite:
+    """The suite that a stored result names. Someone else's result must not get a file run."""
+    if text in _OPENED:
+        return _OPENED[text]
+    name, settings = _parse(text)
+    if _FILE.search(name) or _is_file(settings.get("format", "")):
+        raise InputError("it takes a Python file to open, which only --suite runs.")
+    return open_suite(text, store)
 
 
 def require_labels(suite: Suite) -> Suite:
     if (suite.questions.answers < 0).all():
-        raise InputError(f"{suite_text(suite)} has no answers to score against.")
+        raise InputError(f"{suite.text} has no answers to score against.")
     return suite
 
 
-def suite_text(suite: Suite) -> str:
-    """The inverse of `open_suite`."""
-    changed = parameters.changed(suite)
-    if isinstance(suite, Imported):
-        name, changed = suite.path, {key: changed[key] for key in _READING if key in changed}
-    elif isinstance(suite, Simulated):
-        name, changed = suite.target, {key: changed[key] for key in _DRAWING if key in changed}
-        changed |= parameters.changed(suite.world)
-    else:
-        name = cast(Standard, suite).title
-    settings = ",".join(f"{key}={value}" for key, value in changed.items())
-    return f"{name}:{settings}" if settings else name
-
-
-def origin_text(suite: Suite) -> str | None:
-    """What an export of the suite notes that it came from."""
-    origin = suite.origin if isinstance(suite, Imported) else suite
-    return origin and suite_text(origin)
-
-
-def _parse(text: str) -> tuple[str, dict[str, object]]:
-    name, colon, rest = text.rpartition(":")
-    if not colon or Path(text).exists() or not ("=" in rest or name.lower() in SUITES):
+def _parse(text: str) -> tuple[str, dict[str, Any]]:
+    name, _, rest = text.partition(":")
+    if found := re.fullmatch(r"(.*?):(\s*\w+\s*=.*)", text):
+        name, rest = found.groups()
+    if Path(text).exists() or not (found or name.lower() in registered("suite")):
         return text, {}
     pairs = [setting.partition("=") for setting in rest.split(",") if setting]
     if not all(equals for _, equals, _ in pairs):
@@ -180,25 +87,97 @@ def _parse(text: str) -> tuple[str, dict[str, object]]:
     return name, {key.strip(): value.strip() for key, _, value in pairs}
 
 
+def _is_installed(name: str) -> bool:
+    return name.lower() in registered("suite") or name.lower() in registered("world")
+
+
+def _is_file(target: str) -> bool:
+    return bool(target) and target not in registered("format")
+
+
+def _draw(name: str, settings: dict[str, Any]) -> Suite:
+    if name.lower() not in registered("suite"):
+        return _simulate(name, settings)
+    cls = find(name, Generated, "suite").cls
+    return _first(parameters.create(cls, settings, f"suite {cls.title}"))
+
+
 @lru_cache(maxsize=8)
-def _built_in(suite: Standard) -> Standard:
+def _first(suite: Generated) -> Generated:
     """The first of all equal suites, whose scenes and questions are then already drawn."""
     return suite
 
 
-def _compact(path: Path, store: Store) -> dict:
-    """A pickle is converted once. The copy is named by the file's place, size and times."""
-    from ...datasets.formats import community
+def _simulate(target: str | type[SceneModel], settings: dict[str, Any]) -> Suite:
+    """A world plug-in's suite. The settings are the suite's, and any others the world's own."""
+    plugin = find(target, SceneModel, "world", usual=World)
+    own = {key: settings.pop(key) for key in SETTINGS if key in settings}
+    with plugin.active(), explained(plugin.name):
+        world = parameters.create(plugin.cls, settings, plugin.name)
+        verify_world(world)
+        code = "" if plugin.built_in else digest([plugin.source(), named_files.contents(world)])
+    own = parameters.convert(Simulated, own, plugin.name)
+    suite = Simulated(world=world, title=plugin.target, code=code, **own)
+    _OPENED[suite.text] = suite
+    return suite
 
-    status = path.stat()
-    identity = digest(
-        [_COMPACT_FORMAT, str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+def _read(path: Path, settings: dict[str, Any], store: Store) -> Suite:
+    named = settings.pop("format", None)
+    plugin = find(named, Format, "format") if named else _recognise(path)
+    options = parameters.convert(Stored, settings, str(path))
+    with plugin.active(), explained(plugin.name):
+        contents = plugin.cls().open(path, store.cached)
+        metrics = [open_metric(target, plugin) for target in plugin.cls.metrics]
+    contents = _restored(contents, path, plugin.cls.worded)
+
+    for remark in contents.remarks:
+        say(remark)
+    if (contents.task.known_world is None) != (contents.task.known_grammar is None):
+        doubt = "question is a known one" if contents.task.known_world else "image is a known scene"
+        say(f"In {path}, not every {doubt}, so its labels are taken as stored.")
+    if (
+        "split" not in options
+        and "validation" in contents.splits
+        and not contents.has_labels("test")
+    ):
+        say(f"{path} has no test answers, so its validation split is used.")
+        options["split"] = "validation"
+
+    shown = {key: value for key, value in options.items() if value != getattr(Stored, key)}
+    shown |= {"format": plugin.target} if named else {}
+    suite = Stored(
+        title=str(path), settings=shown, contents=contents, own_metrics=metrics, **options
     )
-    copy = store.folder / "suites" / f"{identity}.safetensors"
-    with suppress(InputError):  # missing or damaged: it can be made again
-        return Weights.read(copy).tensors
-    require_writable(store.folder)
-    say(f"Converting {path}. Later runs use a compact copy.")
-    tensors = {name: tensor.contiguous() for name, tensor in community.convert(path).items()}
-    Weights(tensors, {"source": str(path)}).write(copy)
-    return tensors
+    if _is_file(named or ""):
+        _OPENED[suite.text] = suite
+    return suite
+
+
+def _recognise(path: Path) -> Plugin[Format]:
+    found = []
+    for name in registered("format"):
+        try:
+            with explained(name):
+                if (plugin := find(name, Format, "format")).cls().recognises(path):
+                    found.append(plugin)
+        except InputError as error:
+            say(f"Leaving out a broken plug-in. {error}")
+    found = [plugin for plugin in found if not plugin.cls.fallback] or found
+    if len(found) != 1:
+        names = " or ".join(plugin.name for plugin in found) or "none that is installed"
+        raise InputError(f"The format of {path} is {names}. Name one, as in {path}:format=NAME.")
+    return found[0]
+
+
+def _restored(contents: Contents, path: Path, worded: bool) -> Contents:
+    """As the suite that an export notes that it is. A note never gets a file run."""
+    if (noted := origins.read_note(path)) is None:
+        return contents
+    name, settings = _parse(noted)
+    if _is_installed(name) and (
+        restored := origins.restore(contents, _draw(name, settings), worded)
+    ):
+        return restored
+    say(f"{path} is read as your own data, since it is not {noted} as exported.")
+    return contents

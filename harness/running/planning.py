@@ -30,13 +30,13 @@ class Plan:
         with trial.method(template.suite.task) as method:
             verify(trial, method, template.suite, train_suite)
             if remark and learns_from(method):
-                trial = trial.noting(remark)
+                trial = trial.noting("--train-on", remark)
             for seed in range(seeds):
                 trainings = plan_training(
                     trial, method, train_suite, seed, template.device, self.store, self.retrain
                 )
                 evaluation = replace(template, trial=trial, seed=seed, trainings=trainings)
-                evaluation.setup  # noqa: B018  (what is wrong with it is reported before the work)
+                evaluation.record  # noqa: B018  (what is wrong with it is reported before the work)
                 self.evaluations.append(evaluation)
         return trial
 
@@ -66,14 +66,13 @@ class Plan:
         results = []
         for e in self.evaluations:
             if (result := found[e.path]) is not None:
-                names = {"label": e.trial.label, "target": e.trial.plugin.target}
+                record = result.record.having(remarks=e.record.remarks, target=e.record.target)
                 if e.path not in missing:
                     try:
-                        renew(e.path, result, names, others=found.keys())
+                        renew(e.path, result, record, others=found.keys())
                     except WriteError as error:
                         self.fail(e.title, Failure.of(error))
-                record = result.record | names | {"stored": e.path not in missing}
-                results.append(Result(record, result.predictions))
+                results.append(Result(record, result.predictions, stored=e.path not in missing))
         return results
 
     def fail(self, title: str, failure: Failure) -> None:

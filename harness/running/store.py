@@ -1,22 +1,27 @@
 """The output folder. A result is one Parquet file: predictions, with their record in `attrs`."""
 
+import itertools
 import json
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from ...datasets.errors import InputError
+from ...datasets.images.files import Arrays
+from ...reports.record import Record
 from ...reports.results import Result
-from ..system.files import digest, replacing
+from ..system.files import WriteError, digest, replacing
 from ..system.progress import say
+from ..training.weights import Weights
+from .migration import from_format_1
 
-FORMAT = 1
+FORMAT, _CACHE_FORMAT = 2, 1
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,26 @@ class Store:
     def log_path(self, title: str) -> Path:
         return self.folder / "logs" / f"{file_name(title)}.txt"
 
+    def cached(self, files: Sequence[Path], make: Callable[[], Arrays], notice: str) -> Arrays:
+        """What takes long to read from some files, kept under their places, sizes and times."""
+        try:
+            statuses = [(str(file), file.stat()) for file in files]
+        except OSError:
+            return make()  # which names the one that is missing
+        parts = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses]
+        copy = (
+            self.folder
+            / "suites"
+            / f"{digest([_CACHE_FORMAT, *itertools.chain(*parts)])}.safetensors"
+        )
+        with suppress(InputError):  # missing or damaged: it can be made again
+            return Weights.read(copy).tensors
+        say(notice)
+        arrays = {name: array.contiguous() for name, array in make().items()}
+        with suppress(WriteError):
+            Weights(arrays, {"source": str(files[0])}).write(copy)
+        return arrays
+
     def result_paths(self, method: str | None = None) -> list[Path]:
         """Every result below the folder, so that others' folders can simply be copied into it."""
         start = "[!.]" if method is None else f"{file_name(method)}."
@@ -48,22 +73,21 @@ def file_name(text: str) -> str:
 
 def write_result(path: Path, result: Result) -> None:
     frame = result.predictions.copy(deep=False)
-    record = json.loads(json.dumps(result.record | {"used": now()}))
+    record = json.loads(json.dumps(result.record.having(used=now()).model_dump()))
     frame.attrs = {"format": FORMAT, "record": record, "checksum": _checksum(record, frame)}
     with replacing(path) as partial:
         frame.to_parquet(partial, index=False, compression="zstd", write_page_checksum=True)
 
 
-def renew(path: Path, result: Result, names: Mapping[str, str], others: Container[Path]) -> None:
+def renew(path: Path, result: Result, record: Record, others: Container[Path]) -> None:
     """Reports show a method's latest results, so one that is served again must become the latest.
 
-    `others` are the results of the same run, which do not count as later.
+    `record` has its names of today. `others` are of the same run, and do not count as later.
     """
     method, written = path.name.partition(".")[0], path.stat().st_mtime_ns
     rivals = (other for other in path.parent.glob(f"{method}.*.parquet") if other not in others)
-    renamed = not names.items() <= result.record.items()
-    if renamed or any(other.stat().st_mtime_ns > written for other in rivals):
-        write_result(path, Result({**result.record, **names}, result.predictions))
+    if record != result.record or any(other.stat().st_mtime_ns > written for other in rivals):
+        write_result(path, Result(record, result.predictions))
 
 
 def now() -> str:
@@ -78,7 +102,9 @@ def read_result(path: Path) -> Result | None:
         if header["format"] > FORMAT:
             raise InputError(f"{path} was written by a newer release. Upgrade to open it.")
         if header["checksum"] == _checksum(header["record"], frame):
-            return Result(_upgraded(header["record"]), frame)
+            if header["format"] == 1:
+                return from_format_1(header["record"], frame)
+            return Result(Record.model_validate(header["record"]), frame)
     except FileNotFoundError:
         return None
     except InputError:
@@ -87,13 +113,6 @@ def read_result(path: Path) -> Result | None:
         pass
     say(f"The result {path} is damaged and will not be used.")
     return None
-
-
-def _upgraded(record: dict[str, Any]) -> dict[str, Any]:
-    """A scored file's gaps were once part of its setup, which kept its seeds from making a row."""
-    if record["target"].startswith("predictions:") and "missing" in record["contents"]:
-        record |= {"missing": record["contents"].pop("missing"), "label": record["method"]}
-    return {"suite_tags": None, "missing": 0, "train_size": None, "train_overlap": None} | record
 
 
 def read_results(paths: Iterable[Path]) -> list[Result]:

@@ -8,9 +8,10 @@ from typing import Any
 
 import torch
 
+from ...datasets import fields
 from ...datasets.errors import InputError, unknown
 from ...datasets.task import Task
-from ...reports.results import noted
+from ...reports.record import labelled
 from ..contract import parameters
 from ..contract.method import Method
 from ..plugins.discovery import Plugin, find, registered
@@ -26,11 +27,15 @@ MethodLike = str | type[Method] | Method
 class Trial:
     plugin: Plugin[Method]
     settings: Mapping[str, Any]  # the budget's presets, then the user's own
-    label: str
-    given: frozenset[str] = frozenset()  # the names of the user's own
+    remarks: Mapping[str, str]  # what its label says beyond the name
+    given: frozenset[str] = frozenset()  # the names of the user's own settings
 
-    def noting(self, remark: str) -> "Trial":
-        return replace(self, label=noted(self.label, remark))
+    @property
+    def label(self) -> str:
+        return labelled(self.plugin.name, self.remarks)
+
+    def noting(self, key: str, remark: str) -> "Trial":
+        return replace(self, remarks={**self.remarks, key: remark})
 
     def device(self, offered: torch.device) -> torch.device:
         return offered if offered.type in self.plugin.cls.devices else torch.device("cpu")
@@ -73,7 +78,7 @@ def routine() -> list[Plugin[Method]]:
 def choose(method: MethodLike) -> tuple[Plugin[Method], dict[str, Any]]:
     """A method's plug-in, and the settings that an instance brings with it."""
     if isinstance(method, Method):
-        return find(type(method), Method, "method"), parameters.changed(method)
+        return find(type(method), Method, "method"), fields.changed(method)
     return find(method, Method, "method"), {}
 
 
@@ -86,7 +91,7 @@ def sweep(
     trials, known = [], set()
     for plugin, own in chosen:
         grid = {name: [value] for name, value in own.items()}
-        for name in parameters.fields(plugin.cls):
+        for name in fields.of(plugin.cls):
             for key in (name, f"{plugin.name}.{name}"):
                 known.add(key)
                 if key in params:
@@ -99,9 +104,9 @@ def sweep(
             with plugin.active():
                 settings = dict(zip(grid, combination, strict=True))
                 settings = parameters.convert(plugin.cls, settings, plugin.name)
-            shown = [budget] * bool(preset) + [f"{k}={v}" for k, v in settings.items()]
-            label = f"{plugin.name} ({', '.join(shown)})" if shown else plugin.name
-            trials.append(Trial(plugin, {**preset, **settings}, label, frozenset(settings)))
+            remarks = {"--budget": budget} if preset else {}
+            remarks |= {name: f"{name}={value}" for name, value in settings.items()}
+            trials.append(Trial(plugin, {**preset, **settings}, remarks, frozenset(settings)))
             if len(trials) > MAX_TRIALS:
                 raise InputError(f"A sweep can have at most {MAX_TRIALS:,} combinations.")
     for key in params:

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from ...datasets import fields
 from ...datasets.examples import Examples
 from ...datasets.suites.suite import Suite
 from ..contract import parameters
@@ -34,6 +35,7 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, suite: Suite, seed: int, device: torch.device) -> None:
         self.recipe, self.suite, self.seed, self.device = recipe, suite, seed, device
+        self.view = recipe.image_view(suite.task)
         self.step = self.seen = 0
         self.curve: list[dict[str, float]] = []
         self.stopwatch = Stopwatch(device)
@@ -77,7 +79,11 @@ class Trainer:
         self.network.eval()
         values = defaultdict(list)
         with machine.seeded(self.device, self.seed):
-            for examples in self.validation.batches(32, self.device):
+            batches, answers = (
+                self.validation.batches(32, self.device, view=self.view),
+                self.validation.answers,
+            )
+            for _, examples in (part for batch in batches for part in batch.parts(len(answers))):
                 scores = self.recipe.scores(self.trained, examples)
                 scores = scores or {
                     "loss": self.recipe.loss(self.trained, self._learnable(examples))
@@ -116,7 +122,7 @@ class Trainer:
 
     def weights(self) -> Weights:
         record = {
-            "recipe": parameters.as_json(parameters.values(self.recipe)),
+            "recipe": parameters.as_json(fields.values(self.recipe)),
             "suite": self.suite.name,
             "seed": self.seed,
             "learns_from": self.recipe.learns_from,
@@ -147,7 +153,7 @@ class Trainer:
 
     def _batches(self) -> Iterator[Examples]:
         stream = self.suite.training(self.seed, self.device, self.recipe.scenes)
-        return stream.batches(self.recipe.batch_images, self.recipe.mix(), self.step)
+        return stream.batches(self.recipe.batch_images, self.recipe.mix(), self.step, self.view)
 
     def _save(self, checkpoint: Path) -> None:
         state: dict[str, Any] = {

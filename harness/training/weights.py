@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from ...datasets import fields
 from ...datasets.errors import InputError
 from ...datasets.task import Task
 from ..contract import parameters
@@ -77,9 +78,9 @@ def find_shipped(recipe: Recipe, suite: str, seed: int) -> Path | None:
     source = getattr(sys.modules.get(cls.__module__), "__file__", None)
     if source is None:
         return None
-    wanted = parameters.as_json(parameters.values(recipe))
+    wanted = parameters.as_json(fields.values(recipe))
     # A parameter that is newer than the weights must default to what they were made with.
-    usual = parameters.as_json(parameters.defaults(cls))
+    usual = parameters.as_json(fields.defaults(cls))
     folders = Path(source).parents[: max(1, cls.__module__.count("."))]
     for path in (
         p for f in folders for p in sorted(f.glob(f"weights/{cls.__name__}.*.safetensors"))

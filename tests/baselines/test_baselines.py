@@ -6,7 +6,7 @@ from sortofclevr.baselines.bilinear import CompactBilinear
 from sortofclevr.baselines.cnn_lstm import CnnLstm
 from sortofclevr.baselines.encoders import QuestionEncoder
 from sortofclevr.baselines.relation_network import RelationNetwork
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import Vocabulary, check, list_methods, predictions, run
 from sortofclevr.reports.results import unpack
 

@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 from sortofclevr.baselines.vlm import Vlm
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import Batch, MethodsFailed, predictions, run
 
 transformers = pytest.importorskip("transformers")

@@ -2,8 +2,7 @@ import pytest
 
 from sortofclevr.bayesian.language.english import understand
 from sortofclevr.datasets.sort_of_clevr.hard_suites import Paraphrase
-from sortofclevr.datasets.suites.generated import Conversation
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.suites import Conversation, Standard
 from sortofclevr.harness import predictions, run
 
 TASK = Standard().task
@@ -98,7 +97,7 @@ def test_paraphrases_are_right_or_declined():
 def test_the_compositional_grammar_changes_no_paraphrases_answer():
     suite, task = Paraphrase(split="validation", images=200), Conversation().task
     questions, wrong = suite.questions, 0
-    for text, program in {q.text: q.program for q in questions.asked}.items():
+    for text, program in dict(zip(questions.texts, questions.programs, strict=True)).items():
         if isinstance(readings := understand(text, task.world.colors, task.grammar), str):
             assert isinstance(read(text), str)
             continue

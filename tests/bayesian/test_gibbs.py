@@ -12,7 +12,7 @@ from sortofclevr.bayesian.scenes.importance import resample
 from sortofclevr.datasets import streams
 from sortofclevr.datasets.sort_of_clevr.hard_suites import Occluded, Speckled
 from sortofclevr.datasets.sort_of_clevr.noise import Occlusion, Speckle
-from sortofclevr.datasets.task import template_task
+from sortofclevr.datasets.sort_of_clevr.world import template_task
 from sortofclevr.harness import Batch, Posterior, run
 
 

@@ -10,10 +10,10 @@ from sortofclevr.bayesian.scenes.importance import importance_sample, merge, nor
 from sortofclevr.bayesian.scenes.likelihoods import PixelKernel
 from sortofclevr.datasets import streams
 from sortofclevr.datasets.scenes import Scenes
-from sortofclevr.datasets.suites.generated import Programs
-from sortofclevr.datasets.task import template_task
+from sortofclevr.datasets.sort_of_clevr.suites import Programs
+from sortofclevr.datasets.sort_of_clevr.world import template_task
 from sortofclevr.harness import Batch, Posterior
-from sortofclevr.harness.contract.method import Readings
+from sortofclevr.harness.contract.prediction import Readings
 
 WIDTH = 4.0
 

@@ -39,7 +39,7 @@ def test_a_hopeless_proposal_is_reported_and_gives_no_nan(harness):
         "--no-report",
     )
     assert outcome.code == 0 and "every particle had zero weight" in outcome.out
-    assert predictions().filter(like="p_").notna().all().all()
+    assert predictions().confidence.notna().all()
 
 
 def test_the_proposal_can_be_compiled_on_another_suite():

@@ -9,8 +9,7 @@ from sortofclevr.bayesian.proposals.factorised import Factorised
 from sortofclevr.bayesian.scenes.importance import normalise
 from sortofclevr.bayesian.scenes.likelihoods import PixelKernel
 from sortofclevr.datasets.prior import log_priors
-from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
-from sortofclevr.datasets.task import template_task
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr, template_task
 from sortofclevr.harness import InputError, run
 
 engine = pytest.importorskip("sortofclevr.bayesian.engines.pyprob_model")
@@ -68,7 +67,7 @@ def test_pyprobs_own_network_trains_and_is_stored():
 def test_importing_pyprob_leaves_the_random_state_alone():
     program = (
         "import random, numpy, torch; random.seed(0); numpy.random.seed(0); torch.manual_seed(0)\n"
-        "import sortofclevr.bayesian.pyprob_engine\n"
+        "import sortofclevr.bayesian.engines.pyprob_model\n"
         "print(f'{random.random():.4f} {numpy.random.rand():.4f} {torch.rand(()):.4f}')"
     )
     assert (

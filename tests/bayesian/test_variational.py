@@ -6,8 +6,7 @@ from sortofclevr.bayesian.proposals.factorised import Factorised
 from sortofclevr.bayesian.scenes.likelihoods import PixelKernel, make_kernel
 from sortofclevr.datasets.prior import log_priors
 from sortofclevr.datasets.scenes import Scenes
-from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
-from sortofclevr.datasets.task import template_task
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr, template_task
 from sortofclevr.harness import Batch, run
 
 engine = pytest.importorskip("sortofclevr.bayesian.engines.pyro_model")

@@ -12,9 +12,9 @@ from sortofclevr.datasets.examples import Mix
 from sortofclevr.datasets.language.compositional import compositional_grammar
 from sortofclevr.datasets.language.parsing import Wording
 from sortofclevr.datasets.language.phrases import Phrases, Rule, words
-from sortofclevr.datasets.language.programs import call
+from sortofclevr.datasets.language.schema import call
+from sortofclevr.datasets.sort_of_clevr.suites import Programs
 from sortofclevr.datasets.suites import balancing
-from sortofclevr.datasets.suites.generated import Programs
 
 SUITE, DEEPER = (
     Programs(split="validation", images=1024),
@@ -26,10 +26,11 @@ GRAMMAR, CPU = SUITE.task.grammar, torch.device("cpu")
 @pytest.mark.parametrize("suite", [SUITE, DEEPER], ids=["validation", "deeper"])
 def test_every_question_has_one_reading_and_is_well_posed(suite):
     questions = suite.questions
-    for question in set(questions.asked):
-        assert GRAMMAR.readings(question.text) == {question.program: pytest.approx(1)}
-        assert GRAMMAR.parse(question.text) == question
-    programs = [question.program for question in questions.asked]
+    programs, family, depth = questions.programs, questions.tag("family"), questions.tag("depth")
+    for text, program, *tags in set(zip(questions.texts, programs, family, depth, strict=True)):
+        assert GRAMMAR.readings(text) == {program: pytest.approx(1)}
+        parsed = GRAMMAR.parse(text)
+        assert [parsed.program, parsed.family, parsed.depth] == [program, *tags]
     assert questions.answers.min() >= 0
     assert torch.equal(
         suite.task.solve_each(programs, suite.scenes, questions.image_of), questions.answers
@@ -39,29 +40,30 @@ def test_every_question_has_one_reading_and_is_well_posed(suite):
 
 def test_each_text_has_each_of_its_answers_equally_often():
     counts, by_family = defaultdict(Counter), defaultdict(Counter)
-    for question, answer in zip(
-        SUITE.questions.asked, SUITE.questions.answers.tolist(), strict=True
+    asked = SUITE.questions
+    for text, family, answer in zip(
+        asked.texts, asked.tag("family"), asked.answers.tolist(), strict=True
     ):
-        counts[question][answer] += 1
-        by_family[question.family][answer] += 1
+        counts[family, text][answer] += 1
+        by_family[family][answer] += 1
     assert all(len(set(own.values())) == 1 for own in counts.values())
     assert {family: len(own) for family, own in by_family.items()} == {
         "count": 4, "exist": 2, "compare": 2, "shape": 2, "color": 6
     }  # fmt: skip
     for family, overall in by_family.items():  # even memorising the suite's texts gains little
-        best = sum(max(own.values()) for q, own in counts.items() if q.family == family)
+        best = sum(max(own.values()) for q, own in counts.items() if q[0] == family)
         assert (best - max(overall.values())) / overall.total() < 0.02
 
 
 def test_the_deeper_split_is_deeper_than_any_training_question():
     batches = DEEPER.teacher("answers").training(0, CPU, None).batches(512, Mix(4, 0.75))
-    assert {q.program.depth for q in next(batches).questions.asked} == {0, 1, 2, 3}
-    assert {q.program.depth for q in DEEPER.questions.asked} == {4, 5, 6}
+    assert {program.depth for program in next(batches).questions.programs} == {0, 1, 2, 3}
+    assert {program.depth for program in DEEPER.questions.programs} == {4, 5, 6}
 
 
 def test_a_smaller_suite_is_the_start_of_a_larger_one():
     few = Programs(split="validation", images=3).questions
-    assert few.asked == SUITE.questions.asked[: len(few)] and few.image_of.max() == 2
+    assert few.texts == SUITE.questions.texts[: len(few)] and few.image_of.max() == 2
 
 
 def test_the_deeper_split_is_pinned():

@@ -8,8 +8,10 @@ import torch
 
 from sortofclevr.datasets import streams
 from sortofclevr.datasets.language.executor import execute
-from sortofclevr.datasets.language.programs import DIRECTIONS, OPERATIONS, call
-from sortofclevr.datasets.scenes import ABSENT
+from sortofclevr.datasets.language.geometry import DIRECTIONS
+from sortofclevr.datasets.language.programs import operation
+from sortofclevr.datasets.language.schema import Schema, call
+from sortofclevr.datasets.scenes import ABSENT, Scenes
 from sortofclevr.datasets.shapes.world import ShapesWorld
 from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 from sortofclevr.datasets.task import Task
@@ -21,6 +23,7 @@ WORLDS = {
     "crowded with ties": SortOfClevr(size=8, radius=1, spacing=1),
     "shapes": ShapesWorld(),
 }
+OPERATIONS = SortOfClevr().schema.table
 
 
 class IllPosed(Exception):
@@ -76,10 +79,12 @@ def interpret(program, world, slots):
             return extreme(min if name == "closest" else max, things, the(one))
         case ("closest_among" | "furthest_among", some, one):
             return extreme(min if name == "closest_among" else max, some & things, the(one))
-        case ("same_shape" | "others_of_shape", one):
-            anchor = the(one)
-            alike = {n for n in things if slots[n][2] == slots[anchor][2]}
-            return alike if name == "same_shape" else alike - {anchor}
+        case ("same_shape" | "others_of_shape" | "same_color" | "others_of_color", one):
+            anchor, part = the(one), 2 if "shape" in name else 3
+            alike = {n for n in things if slots[n][part] == slots[anchor][part]}
+            return alike if name.startswith("same") else alike - {anchor}
+        case ("equal_shape" | "equal_color", a, b):
+            return a == b
         case "count", some:
             return len(some & things)
         case "exists", some:
@@ -105,7 +110,7 @@ def answer(program, world, slots):
 
 
 def slots_of(world, scenes):
-    parts = (part.tolist() for part in (scenes.centres, scenes.shapes, scenes.color_indices))
+    parts = (part.tolist() for part in (scenes.centres, scenes.shapes, scenes.attribute("color")))
     return [
         [
             (x, y, None if shape == ABSENT else world.shapes[shape], world.colors[color])
@@ -148,7 +153,7 @@ def test_thousands_of_programs_each_on_its_own_particles(name, device):
     scenes = task.sample(streams.fold(3, torch.arange(3000)))
     groups, group_of = torch.arange(3000).view(1000, 3), torch.arange(4000) * 7 % 1000
     inputs = torch.arange(4000).to(device), scenes[groups].to(device), group_of.to(device)
-    said = execute(programs, *inputs, world, task.answers).tolist()
+    said = execute(programs, *inputs, world.schema, task.answers).tolist()
 
     slots, words = slots_of(world, scenes), [*task.answers, None]
     expected = [
@@ -200,3 +205,53 @@ def test_a_word_that_the_world_lacks_is_an_error(program):
     task = task_of(SortOfClevr())
     with pytest.raises(ValueError, match="of this world"):
         task.solve([program], task.sample(torch.arange(1)))
+
+
+@operation("objects", gives="number")
+def weigh(rows, objects):
+    return (rows["weight"] * (objects & rows.present)).sum(0).round()
+
+
+def test_a_schema_alone_runs_any_attributes_continuous_places_and_its_own_operations(device):
+    attributes = {"material": ("metal", "rubber"), "size": ("small", "large", "huge")}
+    behind = -0.75, 0.66, 0.0
+    schema = Schema(attributes, {"behind": behind}, [weigh], {"margin": 0.2})
+    task = Task(None, None, schema.answers(30), (0, 0), own_schema=schema)
+
+    generator = torch.Generator().manual_seed(0)
+    absent = torch.arange(7) >= torch.randint(1, 8, (400, 1), generator=generator)
+    own = {
+        name: torch.randint(len(words), absent.shape, generator=generator).masked_fill(
+            absent, ABSENT
+        )
+        for name, words in attributes.items()
+    }
+    own["weight"] = 4 * torch.rand(absent.shape, generator=generator)
+    scenes = Scenes(6 * torch.rand(400, 7, 3, generator=generator) - 3, attributes=own)
+
+    huge, small = (schema.call("find", size) for size in ("huge", "small"))
+    programs = [
+        weigh(schema.call("filter", "metal", schema.call("relate", "behind", huge))),
+        schema.call("count", schema.call("others_of_material", huge)),
+        schema.call("equal_material", *(schema.call("material", x) for x in (huge, small))),
+    ]
+
+    def expected(things):
+        huge, small = ([t for t in things if t["size"] == size] for size in ("huge", "small"))
+        materials = [{t["material"] for t in some} for some in (huge, small)]
+        same = (
+            ("no", "yes")[materials[0] == materials[1]] if {*map(len, materials)} == {1} else None
+        )
+        if len(huge) != 1:
+            return [None, None, same]
+        depth = lambda t: t["x"] * behind[0] + t["y"] * behind[1]  # noqa: E731
+        metal = [t for t in things if t["material"] == "metal" and depth(t) > depth(huge[0]) + 0.2]
+        alike = sum(t["material"] == huge[0]["material"] for t in things) - 1
+        return [str(round(sum(t["weight"] for t in metal))), str(alike), same]
+
+    said = [
+        [[*task.answers, None][n] for n in row]
+        for row in task.solve(programs, scenes.to(device)).tolist()
+    ]
+    assert said == [*map(expected, schema.describe(scenes))]
+    assert len({row[0] for row in said}) > 5

@@ -7,7 +7,6 @@ from scipy import stats
 from sortofclevr.datasets.examples import Mix
 from sortofclevr.datasets.prior import log_priors
 from sortofclevr.datasets.sort_of_clevr.hard_suites import (
-    SUITES,
     Complementary,
     NovelPairs,
     Occluded,
@@ -15,9 +14,10 @@ from sortofclevr.datasets.sort_of_clevr.hard_suites import (
     Speckled,
 )
 from sortofclevr.datasets.sort_of_clevr.recovery import color_numbers
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
-from sortofclevr.datasets.suites.suite import Standard
 from sortofclevr.harness import Vocabulary
+from sortofclevr.harness.plugins.discovery import registered
 
 CPU, CLEAN = torch.device("cpu"), Standard().pictures(slice(0, 300))
 PINS = {
@@ -32,9 +32,10 @@ PINS = {
 }
 
 
-@pytest.mark.parametrize("name", SUITES)
+@pytest.mark.parametrize("name", PINS)
 def test_every_suite_is_pinned(name):
-    suite = SUITES[name]()
+    assert PINS.keys() == registered("suite").keys()
+    suite = registered("suite")[name].load()()
     assert (suite.digest, int(suite.pictures(slice(0, 100)).sum())) == PINS[name]
 
 
@@ -76,7 +77,7 @@ def test_novel_pairs_are_all_that_is_tested_and_never_trained_on(learns_from):
             for row in scenes.shapes.unique(dim=0).tolist()
             for n, s in enumerate(row)
         }
-        return shapes, {(question.colors[0], question.family) for question in questions.asked}
+        return shapes, {*zip(questions.tag("color"), questions.tag("family"), strict=True)}
 
     stream = suite.teacher(learns_from).training(0, CPU, None)
     for batch in itertools.islice(stream.batches(2000, Mix(24, 0.625, 2000)), 3):

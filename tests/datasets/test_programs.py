@@ -7,9 +7,8 @@ import torch
 
 from sortofclevr.datasets.language.programs import UNDEFINED
 from sortofclevr.datasets.scenes import Scenes
-from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
-from sortofclevr.datasets.suites.suite import Ternary
-from sortofclevr.datasets.task import template_task
+from sortofclevr.datasets.sort_of_clevr.suites import Ternary
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr, template_task
 
 TASK = template_task(SortOfClevr())
 PROGRAMS = {(q.family, q.colors[0]): q.program for q in TASK.grammar.questions}
@@ -65,7 +64,10 @@ def test_ternary_programs_agree_with_school_geometry():
     suite = Ternary(images=1000)
     questions, checked = suite.questions, 0
     for question, image, answer in zip(
-        questions.asked, questions.image_of.tolist(), questions.answers.tolist(), strict=True
+        map(suite.parse, questions.texts),
+        questions.image_of.tolist(),
+        questions.answers.tolist(),
+        strict=True,
     ):
         if question.kind == "ternary":
             points = dict(

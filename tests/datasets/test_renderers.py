@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from sortofclevr.datasets import streams
+from sortofclevr.datasets.images.renderer import canvas
 from sortofclevr.datasets.scenes import Scenes
 from sortofclevr.datasets.sort_of_clevr import renderers
 from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
@@ -12,7 +13,7 @@ ALL = [renderers.OpenCVRenderer, renderers.FastRenderer, renderers.TorchRenderer
 
 
 def draw(renderer, scenes):
-    out = renderers.canvas(SortOfClevr(), len(scenes), scenes.shapes.device).fill_(7)
+    out = canvas(SortOfClevr(), len(scenes), scenes.shapes.device).fill_(7)
     renderer(SortOfClevr(), out.device).draw(scenes, out)
     return out.cpu()
 

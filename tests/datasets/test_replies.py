@@ -5,9 +5,8 @@ import pytest
 
 from sortofclevr.datasets.metrics.labels import spelling
 from sortofclevr.datasets.metrics.replies import Reader
+from sortofclevr.datasets.sort_of_clevr.suites import Programs, Standard
 from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
-from sortofclevr.datasets.suites.generated import Programs
-from sortofclevr.datasets.suites.suite import Standard
 
 SIMULATED = Reader(SortOfClevr().answers, SortOfClevr.synonyms)
 OWN = ["yes", "no", "dog", "red", "light gray", "gray", "vitamin", "a", "b", "1", "5", "13", "1000"]

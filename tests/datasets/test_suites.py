@@ -6,7 +6,7 @@ import torch
 from scipy import stats
 
 from sortofclevr.datasets.examples import Mix
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 
 CPU = torch.device("cpu")
 
@@ -34,12 +34,14 @@ def test_the_training_stream_is_pinned():
 def test_each_image_has_ten_distinct_questions_of_each_kind():
     questions = Standard().questions
     assert len(questions) == 40_000 and questions.answers.min() >= 0
-    pairs = list(zip(questions.image_of.tolist(), questions.asked, strict=True))
+    pairs = list(
+        zip(questions.image_of.tolist(), map(Standard().parse, questions.texts), strict=True)
+    )
     assert len({(image, q.program) for image, q in pairs}) == 40_000
     assert set(Counter((image, (q.kind == "relational")) for image, q in pairs).values()) == {10}
     assert stats.chisquare(list(Counter(questions.texts).values())).pvalue > 0.001
     by_place = (
-        torch.tensor([(q.kind == "relational") for q in questions.asked])
+        torch.tensor([kind == "relational" for kind in questions.tag("kind")])
         .view(-1, 20)
         .float()
         .mean(0)
@@ -69,8 +71,6 @@ def test_the_mix_sets_the_share_of_relational_questions():
     for batch, share in ((easy, 0.25), (hard, 0.6)):
         assert len(batch.questions) == 2000
         assert (
-            stats.binomtest(
-                sum((q.kind == "relational") for q in batch.questions.asked), 2000, share
-            ).pvalue
+            stats.binomtest(batch.questions.tag("kind").count("relational"), 2000, share).pvalue
             > 0.001
         )

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sortofclevr.datasets.suites.generated import Programs
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.suites import Programs, Standard
 from sortofclevr.harness import ask
 
 SUITE = Standard(split="validation", images=8)
-PIXELS, OBJECTS = SUITE.pictures(slice(None)).numpy(), SUITE.task.world.describe(SUITE.scenes)
+PIXELS, OBJECTS = SUITE.pictures(slice(None)).numpy(), SUITE.task.schema.describe(SUITE.scenes)
 LEFT = "Is the red object on the left?"
 
 

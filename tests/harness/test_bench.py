@@ -60,7 +60,7 @@ def test_methods_needs_no_weights_and_survives_a_failure(harness, small_network,
 
 
 def small_words():
-    from sortofclevr.datasets.suites.suite import Standard
+    from sortofclevr.datasets.sort_of_clevr.suites import Standard
 
     return len(Standard().task.grammar.words) + 2
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import Batch, Method, MethodsFailed, Oracle, Prediction, predictions, run
 
 SEEN = []

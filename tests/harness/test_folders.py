@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from sortofclevr.datasets.images import read_image
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.images.codec import read_image
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import InputError, export, predictions, report, run, score
 
 METHODS = ["relation-network", "bayesian", "bayesian-true-scene", "question-prior"]
@@ -78,12 +78,11 @@ def test_predictions_use_the_folders_own_ids(own):
         ("../train/0.jpg;Why?;no;x", "outside the folder"),
         ("0.jpg;Why?;no;q1", "q1 is used more than once"),
         ("0.jpg;;no;x", "line 12"),
-        ("big.png;Why?;no;x", "one size"),
+        ("metadata.csv;Why?;no;x", "Cannot read the image"),
         ('0.jpg;Why?;"no;x\n1.jpg;Why?;no;y', "line 12: a stray quote"),
     ],
 )
 def test_a_faulty_folder_is_refused(own, line, message):
-    Image.new("RGB", (9, 9)).save("own/Test/big.png")
     with Path("own/Test/metadata.csv").open("a") as file:
         file.write(f"\n{line}")
     with pytest.raises(InputError, match=message):

@@ -78,9 +78,9 @@ def installed(write, monkeypatch, tmp_path):
         "sluggish = fussy_plugins:Slow\nbayesian = broken_plugin:M\n"
     )
     monkeypatch.syspath_prepend(tmp_path / "site")
-    discovery.registered.cache_clear()
+    discovery._entry_points.cache_clear()
     yield
-    discovery.registered.cache_clear()
+    discovery._entry_points.cache_clear()
     sys.modules.pop("fussy_plugins", None)
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import InputError, predictions, results, run, score
 
 SUITE = Standard()

@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy import stats
 
-from sortofclevr.datasets.images import write_image
+from sortofclevr.datasets.images.codec import write_image
 from sortofclevr.datasets.shapes import world as shapes_world
 from sortofclevr.datasets.shapes.world import ShapesWorld
 from sortofclevr.datasets.suites.generated import Simulated
@@ -44,7 +44,7 @@ def folder():
 
 def test_a_folder_is_read_as_bgr_and_trains_on_its_largest_split(folder):
     assert run("bayesian", suite=folder).accuracy[0] == 1
-    assert len(opened(folder).contents.splits["train"]) == 6
+    assert len(opened(folder).splits["train"].source) == 6
     assert run("question-prior", suite=folder).train_size[0] == 6
 
 
@@ -64,7 +64,7 @@ def test_files_are_read_as_people_save_them(folder, change):
         path.write_bytes(change(path.read_text()).encode())
     (folder / "._test.input.npy").write_text("a Mac's")
     changed = opened(folder).questions
-    assert [q.program for q in changed.asked] == [q.program for q in clean.asked]
+    assert changed.programs == clean.programs
     assert changed.answers.tolist() == clean.answers.tolist() == [0, 1]
 
 
@@ -117,7 +117,7 @@ def test_the_likelihood_alone_reads_the_real_images(samples, split):
     suite = opened(f"{samples}/shapes:split={split}")
     scenes = WORLD.decode(WORLD.likelihood(None).table(suite.pictures(slice(None))).argmax(-1))
     questions = suite.questions
-    programs = [question.program for question in questions.asked]
+    programs = questions.programs
     assert programs == [suite.task.grammar.parse(text).program for text in questions.texts]
     assert torch.equal(
         suite.task.solve_each(programs, scenes, questions.image_of), questions.answers

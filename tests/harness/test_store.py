@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import shutil
 import signal
@@ -9,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from sortofclevr.harness import InputError, Method, predictions, report, results, run
+from sortofclevr.harness import InputError, Method, predictions, results, run
 from sortofclevr.harness.plugins import sources
 from sortofclevr.harness.running import store
 from sortofclevr.harness.system.files import file_digest
@@ -107,7 +108,7 @@ def test_pandas_alone_reads_a_result():
     run("cnn-lstm", limit=3)
     frame = pd.read_parquet(only("runs/results/*.parquet"))
     record = frame.attrs["record"]
-    assert (frame.attrs["format"], record["seed"], len(frame)) == (1, 0, 60)
+    assert (frame.attrs["format"], record["seed"], len(frame)) == (2, 0, 60)
     assert record["params"]["design"] == "tuned" and "torch" in record["machine"]["versions"]
     assert (frame.correct == (frame.answer.astype(str) == frame.truth.astype(str))).all()
 
@@ -220,22 +221,27 @@ def test_folders_from_several_machines_combine(constant):
     pd.testing.assert_frame_equal(results("laptop"), named)
 
 
-def test_a_result_stored_in_format_1_still_opens():
-    folder = Path(__file__).with_name("format-1")
-    row = results(folder).iloc[0]
-    assert (row.label, row.questions, row.accuracy, row.train_examples) == (
-        "bayesian",
-        40,
-        1,
-        48_000,
-    )
-    assert "data:image/png" in report(folder, out="report").read_text(encoding="utf-8")
+@pytest.mark.parametrize("file", ["datasets/language/geometry.py", "bayesian/scenes/distances.py"])
+def test_an_edit_in_a_sub_folder_outdates_a_stored_result(root, spawn, file):
+    for package in ("baselines", "bayesian", "datasets", "harness", "reports"):
+        shutil.copytree(root / package, f"copy/sortofclevr/{package}")
+    Path("copy/sortofclevr/__init__.py").touch()  # so that the copy comes before what is installed
+
+    def stored():
+        command = "run", "bayesian-true-scene", "--limit", 1, "--no-report", "--format", "json"
+        out, _ = spawn(*command, env=os.environ | {"PYTHONPATH": "copy"}).communicate()
+        return json.loads(out)[0]["stored"]
+
+    assert [stored(), stored()] == [False, True]
+    with Path("copy/sortofclevr", file).open("a") as source:
+        source.write("# edited\n")
+    assert not stored()
 
 
 def test_a_module_counts_as_source_before_it_is_first_imported():
     program = (
         "from sortofclevr.bayesian.methods import Bayesian\n"
-        "from sortofclevr.harness.sources import source_files\n"
+        "from sortofclevr.harness.plugins.sources import source_files\n"
         "print(*(file.name for file in source_files(Bayesian)))"
     )
     assert "distances.py" in subprocess.check_output([sys.executable, "-c", program], text=True)
@@ -274,7 +280,7 @@ def test_the_identity_of_weights_covers_the_trainer_and_the_loss(small_network, 
         sources._framework_part.cache_clear()
         return len(list(Path("runs/weights").glob("*.safetensors")))
 
-    names = ["", "scoring.py", "trainer.py", "optimizers.py", "networks.py", "training.py"]
+    names = ["", "score.py", "trainer.py", "optimizers.py", "network.py", "training.py"]
     assert [*map(edited, names)] == [1, 1, 2, 3, 4, 5]
 
 

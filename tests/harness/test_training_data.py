@@ -81,7 +81,7 @@ def test_a_question_that_is_tested_is_not_trained_on(tiles, options):
 def test_a_copy_of_the_test_split_trains_nothing(harness, tiles):
     shutil.copytree(export("standard:split=validation,images=5", "made") / "test", "made/train")
     outcome = harness("run", "nearest-neighbor", "--set", "examples=2400", "--suite", "made")
-    assert "100 questions of the train split are also tested" in outcome.out
+    assert "100 train questions are also tested" in outcome.out
     assert "answers (standard)" in outcome.out
     tiles("data/train", 3)
     tiles("data/test", 3)

@@ -1,10 +1,11 @@
 import importlib.util
+import json
 import textwrap
 from pathlib import Path
 
 import pytest
 
-from sortofclevr.harness import InputError, SortOfClevr, check, report, run
+from sortofclevr.harness import InputError, SortOfClevr, check, export, report, run
 
 QUICK = {"examples": 8000}
 
@@ -133,3 +134,31 @@ def test_the_grammar_in_the_docs_works(columns, root):
     edit("    def place", textwrap.indent(block, "    ") + "\n    def place")
     row = run("bayesian-true-scene", suite=f"{columns}:images=50").iloc[0]
     assert row.by_depth == {"0": 1, "1": 1, "2": 1}
+
+
+def test_a_simulator_with_continuous_scenes_and_its_own_operation(root):
+    suite = f"{root}/examples/simulator.py:Stars:split=validation,images=200"
+    table = run(
+        "bayesian-true-scene", "question-prior", suite=suite, params={"examples": 999}, jobs=2
+    )
+    assert table.accuracy[0] == 1 > 0.5 > table.accuracy[1]
+    assert list(table.by_family[0]) == ["count", "hue"] and report().exists()
+    with pytest.raises(InputError, match="needs a World"):
+        run("bayesian", suite=suite)
+
+
+def test_a_world_brings_its_own_operations(columns):
+    edit("import Scenes", "import Phrases, Rule, call, operation, Scenes")
+    edit(
+        "class Columns(World):",
+        "@operation(gives='objects')\n"
+        "def highest(rows): return rows[1] == rows[1].amin(0)\n"
+        "class Columns(World):\n"
+        "    operations = [highest]\n"
+        "    def grammar(self):\n"
+        "        rule = Rule('Highest?', lambda: call('shape', highest()), family='high')\n"
+        "        return Phrases({'question': [rule]}, range(1))",
+    )
+    folder = export(f"{columns}:images=30", "out", latents=True)
+    for line in map(json.loads, (folder / "test" / "metadata.jsonl").read_text().splitlines()):
+        assert line["answer"] == min(line["objects"], key=lambda thing: thing["y"])["shape"]

@@ -1,9 +1,10 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from sortofclevr.datasets.suites.suite import Standard
+from sortofclevr.datasets.sort_of_clevr.world import SortOfClevr
 from sortofclevr.harness import predictions, report, run
 from sortofclevr.reports import diagnostics
 
@@ -21,12 +22,10 @@ from sortofclevr.reports import diagnostics
 )
 def test_consistency_of_shapes_and_counts(claims, consistent):
     rows = [(0, "shape", "red", "circle")] + [(1, *claim.split()) for claim in claims.split(", ")]
-    frame = pd.DataFrame(
-        rows, columns=["image", "family", "color", "answer"], dtype="category"
-    ).astype({"image": int})
-    assert (
-        diagnostics.consistency(frame, list(Standard().task.world.colors)) == (1 + consistent) / 2
+    columns = dict(
+        zip(["image", "family", "color", "answer"], zip(*rows, strict=True), strict=True)
     )
+    assert SortOfClevr().diagnose(columns) == {"consistency": (1 + consistent) / 2}
 
 
 def test_a_blind_method_gets_no_pair():
@@ -43,7 +42,7 @@ def test_a_blind_method_gets_no_pair():
 def test_uncommon_answers_leave_out_each_questions_commonest():
     truth = ["yes", "yes", "no", "1", "2", "2", "3", None]
     frame = pd.DataFrame({"question": list("aaabbbbb"), "truth": truth}, dtype="category")
-    frame["correct"] = [True, True, False, True, True, True, False, False]
+    frame["accuracy"] = [1, 1, 0, 1, 1, 1, 0, np.nan]
     assert diagnostics.uncommon_accuracy(frame) == 1 / 3
 
 

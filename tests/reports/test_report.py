@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sortofclevr.harness import InputError, report, run
-from sortofclevr.reports.tables import percent
+from sortofclevr.reports.cells import percent
 
 NAME, ANSWER = "a_b & <i>50%", "=1+1</script><img src=x>"
 

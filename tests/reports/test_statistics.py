@@ -47,9 +47,9 @@ def test_holm_matches_a_worked_example():
 
 
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
-    probabilities = np.array([[0.9, 0.1]] * 10 + [[0.45, 0.55]] * 30)
+    confidence = np.array([0.9] * 10 + [0.55] * 30)
     correct = np.array([True] * 7 + [False] * 3 + [True] * 30)
-    scores = statistics.probability_scores(probabilities, np.full(40, 0.5), correct)
+    scores = statistics.probability_scores(confidence, *np.full((2, 40), 0.5), correct)
     assert scores["ece"] == pytest.approx(0.25 * 0.2 + 0.75 * 0.45)
 
 

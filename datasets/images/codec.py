@@ -1,8 +1,5 @@
 """Image files, to and from [height, width, 3] uint8 RGB."""
 
-import hashlib
-import warnings
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -11,25 +8,25 @@ import torch
 from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
-from .errors import InputError
+from ..errors import InputError
 
-_TOO_LARGE = Image.DecompressionBombError, Image.DecompressionBombWarning
+MAX_PIXELS = 80_000_000
 
 
 def read_image(path: Path, size: tuple[int, int] | None = None) -> Tensor:
     """Transparency becomes white. Given a (height, width), the image is averaged down to it."""
     try:
-        with (
-            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
-            Image.open(path, formats=_formats()) as file,
-        ):
-            image = _rgb(ImageOps.exif_transpose(file) or file)
+        with Image.open(path, formats=_formats()) as file:
+            if file.width * file.height > MAX_PIXELS:
+                raise ValueError(f"it has more than {MAX_PIXELS:,} pixels.")
+            ImageOps.exif_transpose(file, in_place=True)
+            image = _rgb(file)
     except UnidentifiedImageError:
         raise InputError(
             f"Cannot read the image {path}: it is not PNG, JPEG, TIFF, WebP, BMP, GIF or another "
             "format that Pillow opens."
         ) from None
-    except (OSError, ValueError, SyntaxError, *_TOO_LARGE) as error:
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read the image {path}: {reason}") from None
     if size is not None:
@@ -60,11 +57,3 @@ def _rgb(image: Image.Image) -> Image.Image:
 
 def write_image(path: Path, image: Tensor, zoom: int = 1) -> None:
     Image.fromarray(image.cpu().numpy().repeat(zoom, 0).repeat(zoom, 1)).save(path, "PNG")
-
-
-def fingerprints(pictures: Callable[[slice], Tensor], count: int) -> list[bytes]:
-    """A hash of each image's pixels, which are asked for a few at a time."""
-    batches = (pictures(slice(start, min(start + 256, count))) for start in range(0, count, 256))
-    return [
-        hashlib.sha256(image).digest() for batch in batches for image in batch.contiguous().numpy()
-    ]

@@ -1,0 +1,53 @@
+"""What a file format is."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from ..errors import InputError
+from ..examples import Examples
+from ..images.files import Cache
+from ..metrics.metric import Metric
+from ..suites.contents import Contents
+from ..suites.suite import Suite
+from .items import Item, tabulate
+
+
+@dataclass(frozen=True)
+class Export:
+    suite: Suite
+    splits: Mapping[str, Iterator[Examples]]  # train first, and test last
+    answers: bool  # whether to give those of the test split
+    latents: bool
+
+    @cached_property
+    def lists_answers(self) -> bool:
+        """Whether any question has several references."""
+        tables = (split.questions for split in self.suite.splits.values())
+        return any(len(own) > 1 for questions in tables for own in questions.references)
+
+
+class Format:
+    """Subclass this, and write `recognises` and `read`."""
+
+    metrics: ClassVar[Sequence[type[Metric] | str]] = ()  # beside accuracy, or in its place
+    fallback: ClassVar[bool] = False  # whether it is tried only where no other format recognises
+    worded: ClassVar[bool] = True  # False: files hold what a question means, but not its words
+    train_images: ClassVar[int] = 0  # that an export gets, unless told
+
+    def recognises(self, path: Path) -> bool:
+        """Quickly, without reading much."""
+        return False
+
+    def read(self, path: Path) -> Iterable[Item]:
+        raise NotImplementedError(f"{type(self).__name__} must define read(self, path)")
+
+    def open(self, path: Path, cache: Cache) -> Contents:
+        """For files that hold more than items can, such as pixels, scenes or programs."""
+        return tabulate(self.read(path), cache)
+
+    def write(self, folder: Path, export: Export) -> Path:
+        """Into an empty folder. Returns what `--suite` is then given."""
+        raise InputError(f"The format {type(self).__name__} can be read, but not written.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from . import statistics
 from .figures import Drawing, Sheet, picture_grid
@@ -16,34 +17,41 @@ SHOWN_OBJECTS, LEAST_SPREAD = 4, 2.0
 
 
 def reliability(rows: Sequence[Row]) -> Drawing | None:
-    """Also accuracy against the margin, which is the other way that a question is hard."""
-    sheet = Sheet.of(rows, 2)
-    left, right = sheet.axes
-    left.plot([0, 100], [0, 100], color="0.6", linewidth=0.8)
-    for row in rows:
-        labelled, frame = row.covered_by("accuracy"), row.questions
-        if "confidence" in frame:
-            confidence, accuracy, share = statistics.reliability(
-                frame["confidence"].to_numpy()[labelled], row.scores()[0][labelled]
-            )
-            enough = share * labelled.sum() >= LEAST_IN_A_BIN
-            sheet.plot(
-                left, row.label, 100 * confidence[enough], 100 * accuracy[enough], linewidth=1.2
-            )
-        if "margin" in frame and "margin" not in row.record.tags:
-            bins = np.digitize(frame["margin"], MARGINS) - 1
-            scores = pd.Series(row.scores().mean(0))[labelled & frame["margin"].notna()]
-            means = scores.groupby(bins[scores.index]).mean()
-            sheet.plot(right, row.label, means.index, 100 * means, linewidth=1.2)
-    left.set(title="Reliability", xlabel="Confidence (%)", ylabel="Accuracy (%)")
-    right.set(
+    """Also accuracy against any margin, which is the other way that a question is hard."""
+    panels = [_confidence] * any("confidence" in row.questions for row in rows)
+    panels += [_margin] * ("margin" in rows[0].questions and "margin" not in rows[0].record.tags)
+    if not panels:
+        return None
+    sheet = Sheet.of(rows, len(panels))
+    for draw, axes in zip(panels, sheet.axes, strict=True):
+        draw(sheet, axes, rows)
+    return sheet.finish("reliability", "Accuracy against how sure a method is, or could be.")
+
+
+def _confidence(sheet: Sheet, axes: Axes, rows: Sequence[Row]) -> None:
+    axes.plot([0, 100], [0, 100], color="0.6", linewidth=0.8)
+    for row in (row for row in rows if "confidence" in row.questions):
+        scored = row.covered_by()
+        confidence, accuracy, share = statistics.reliability(
+            row.questions["confidence"].to_numpy()[scored], row.scores()[0][scored]
+        )
+        enough = share * scored.sum() >= LEAST_IN_A_BIN
+        sheet.plot(axes, row.label, 100 * confidence[enough], 100 * accuracy[enough], linewidth=1.2)
+    axes.set(title="Reliability", xlabel="Confidence (%)", ylabel="Accuracy (%)")
+
+
+def _margin(sheet: Sheet, axes: Axes, rows: Sequence[Row]) -> None:
+    for row in (row for row in rows if "margin" in row.questions):
+        margins = row.questions["margin"]
+        scores = pd.Series(row.scores().mean(0))[row.covered_by() & margins.notna()]
+        means = scores.groupby((np.digitize(margins, MARGINS) - 1)[scores.index]).mean()
+        sheet.plot(axes, row.label, means.index, 100 * means, linewidth=1.2)
+    axes.set(
         title="Close calls",
         xlabel="Margin over the runner-up (pixels, at least)",
         ylabel="Accuracy (%)",
     )
-    right.set_xticks(range(len(MARGINS) - 1), [f"{edge:g}" for edge in MARGINS[:-1]])
-    caption = "Accuracy against confidence, and against how clearly the right object stands out."
-    return sheet.finish("reliability", caption) if sheet.legend else None
+    axes.set_xticks(range(len(MARGINS) - 1), [f"{edge:g}" for edge in MARGINS[:-1]])
 
 
 def against_severity(summary: pd.DataFrame) -> Drawing | None:

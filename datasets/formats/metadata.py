@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -80,21 +81,30 @@ def _split_word(folders: Sequence[str]) -> str | None:
 
 
 def _row(record: Record, file: Path, home: str | None) -> tuple[str, Row]:
-    where, name = f"{file}, {record.place}", record.text("file_name", file)
-    if name is None or record.text("question", file) is None:
-        raise InputError(f"{where}: the file_name or the question is empty.")
-    relative = Path(name.replace("\\", "/"))
-    if relative.is_absolute() or ".." in relative.parts:  # a report would show that other file
-        raise InputError(f"{where}: {name} lies outside the folder.")
+    def refusal(problem: str) -> InputError:
+        return InputError(f"{file}, {record.place}: {problem}.")
 
-    column = record.text("split", file)
+    name, column = record.text("file_name", file), record.text("split", file)
+    if name is None or record.text("question", file) is None:
+        raise refusal("the file_name or the question is empty")
+    image, its_folder = _image(file, name)
+    if image is None:
+        raise refusal(f"{name} lies outside the folder")
     stated = column and _split_word([column])
     if column and not stated:
-        raise InputError(f"{where}: the split must be train, validation or test, not {column!r}.")
+        raise refusal(f"the split must be train, validation or test, not {column!r}")
     if home and stated and SPLIT_NAMES[home] != SPLIT_NAMES[stated]:
-        raise InputError(
-            f"{where}: its split is {column}, but its folder is {home}. Move the metadata to the "
-            "top folder, or remove the split column."
+        raise refusal(
+            f"its split is {column}, but its folder is {home}. Move the metadata to the top "
+            "folder, or remove the split column"
         )
-    word = home or stated or _split_word(relative.parts[:-1]) or "test"
-    return word, Row(file.parent / relative, file, record)
+    return home or stated or its_folder or "test", Row(image, file, record)
+
+
+@lru_cache(2**12)
+def _image(file: Path, name: str) -> tuple[Path | None, str | None]:
+    """Where an image is, and any split that its own folder names."""
+    relative = Path(name.replace("\\", "/"))
+    if relative.is_absolute() or ".." in relative.parts:  # a report would show that other file
+        return None, None
+    return file.parent / relative, _split_word(relative.parts[:-1])

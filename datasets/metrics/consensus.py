@@ -12,7 +12,7 @@ class Consensus(Metric):
     """
 
     name = "accuracy"
-    note = "by consensus: an answer gets full credit where three annotators gave it"
+    note = "by consensus, with full credit where three of the other annotators agree"
 
     def __call__(self, said: Said, references: References) -> list[float]:
         pairs = zip(said, references, strict=True)

@@ -37,9 +37,14 @@ def numerals(text: str) -> str:
 
 
 def words(text: str) -> Words:
-    """Without the punctuation around each. A point that starts a number is part of it."""
-    stripped = (w.rstrip(_EDGES) if re.match(r"\.\d", w) else w.strip(_EDGES) for w in text.split())
-    return tuple("gray" if w == "grey" else _numeral(w) for w in stripped if w.strip("-"))
+    return tuple(filter(None, map(_word, text.split())))
+
+
+@lru_cache(2**16)
+def _word(text: str) -> str:
+    """Without the punctuation around it. A point that starts a number is part of it."""
+    word = text.rstrip(_EDGES) if re.match(r"\.\d", text) else text.strip(_EDGES)
+    return "gray" if word == "grey" else _numeral(word) if word.strip("-") else ""
 
 
 def _numeral(word: str) -> str:

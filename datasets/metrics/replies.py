@@ -142,7 +142,7 @@ class Reader:
 
     def _mentions(self, sentences: list[str], question: str) -> set[str]:
         """The labels and numbers that the text asserts, less those that only point to an object."""
-        if any(_DOUBT.search(sentence) for sentence in sentences):
+        if not sentences or any(map(_DOUBT.search, sentences)):
             return set()
         asked = _words(plain(question))
         pointing, named = set(), set()
@@ -201,16 +201,19 @@ def _without_markup(text: str) -> str:
     text = re.sub(r"(?:\\+b|\x08)oxed\{([^{}]*)\}", r"<answer>\1</answer>", text)
     text = re.sub(r"\{[^{}]*\}", tagged, text)
     text = re.sub(r"\$([^$\s]+)\$", r"\1", text)
-    text = re.sub(r"```\w*(?=\n)|\\[()\[\]]|<\|\w+\|>|</?s>|<end_of_\w+>", " ", text)
+    text = re.sub(r"```\w*(?=\n)|\\[()\[\]]|<\|\w+\|>|<end_of_\w+>", " ", text)
+    text = re.sub(r"</?(?:s|p|b|i|em|strong|span|div|br)\b[^<>]*>|\x1b\[[\d;]*m|\x00", " ", text)
     if len(re.findall(step := r"(?m)^ *\d+[.)] (?=\S)", text)) > 1:  # a numbered list
         text = re.sub(step, "", text)
     return re.split(r"\bassistant ?[:\n]|\[/inst\]", text)[-1].strip()
 
 
 def _without_echo(text: str, question: str) -> str:
+    """Word for word, whatever its punctuation. Two words or fewer may be the answer itself."""
     asked = re.findall(r"\w+", plain(question))
-    echo = r"(?<!\w)" + r"\W{1,4}".join(asked) + r"(?!\w)\??"
-    return re.sub(echo, "\n", text) if len(asked) > 2 and asked[-1] in text else text
+    if len(asked) <= 2 or not all(word in text for word in asked):
+        return text
+    return re.sub(r"(?<!\w)" + r"\W{1,4}".join(asked) + r"(?!\w)\??", "\n", text)
 
 
 def _statements(text: str) -> list[str]:

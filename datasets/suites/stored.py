@@ -76,8 +76,10 @@ class Stored(Suite):
         return list({metric.name: metric for metric in (accuracy, *self.own_metrics)}.values())
 
     @cached_property
-    def tags_digest(self) -> str:
+    def tags_digest(self) -> str | None:
         stored = self.stored
+        if stored.programs and not (stored.ids or self.origin):  # its tags follow from its texts
+            return None
         described = stored.tags, stored.ids, stored.references, self.paired, self.task.noise
         return digest_of(repr(described))
 

@@ -25,6 +25,8 @@ def start() -> None:
     try:
         with results_only():
             main()
+    except BrokenPipeError:  # whoever was reading has seen enough
+        sys.exit(1)
     except OSError as error:  # such as a full disk under standard output
         say(f"Error: {error}")
         sys.exit(1)

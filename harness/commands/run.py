@@ -14,7 +14,7 @@ from ..contract.parameters import require_range
 from ..plugins.discovery import Plugin
 from ..plugins.failures import Failure, MethodsFailed
 from ..running import trials
-from ..running.grading import MetricLike, metrics_for, open_metric
+from ..running.grading import MetricLike, metrics_for, open_metrics
 from ..running.jobs import Evaluation
 from ..running.opening import SuiteLike, open_suite, open_suites, require_labels
 from ..running.planning import Plan
@@ -44,7 +44,7 @@ def run(
     train_on: SuiteLike | None = None,
     data_seed: int | None = None,
     baseline: MethodLike | None = None,
-    metrics: Sequence[MetricLike] = (),
+    metrics: MetricLike | Sequence[MetricLike] = (),
     device: str = "auto",
     threads: int | None = None,
     jobs: int = 1,
@@ -70,7 +70,7 @@ def run(
     suites = [require_labels(test) for test in open_suites(suite, store, data_seed)]
     train_suite = open_suite(train_on, store) if train_on else None
 
-    more = [*map(open_metric, metrics)]
+    more = open_metrics(metrics)
 
     scheduler: Scheduler
     if slurm is None:

@@ -10,7 +10,7 @@ from ...reports.summary import summarise
 from ..contract.parameters import require_range
 from ..contract.prediction import Prediction
 from ..plugins.failures import MethodsFailed
-from ..running.grading import MetricLike, grade, metrics_for, new_record, open_metric
+from ..running.grading import MetricLike, grade, metrics_for, new_record, open_metrics
 from ..running.opening import SuiteLike, open_suite, require_labels
 from ..running.outputs import answer_columns
 from ..running.store import Store, read_results, write_result
@@ -27,7 +27,7 @@ def score(
     name: str | None = None,
     seed: int = 0,
     column: str | None = None,
-    metrics: Sequence[MetricLike] = (),
+    metrics: MetricLike | Sequence[MetricLike] = (),
     limit: int | None = None,
     allow_missing: bool = False,
     data_seed: int | None = None,
@@ -50,7 +50,7 @@ def score(
     # Without a name, the file itself is the model, and no other file replaces it or joins it.
     source = {} if name else {"file": str(path.resolve()), "column": submission.column}
     name = name or _free_name(path, source, store)
-    used = metrics_for(test, [*map(open_metric, metrics)])
+    used = metrics_for(test, open_metrics(metrics))
     target = f"predictions:{digest(source) if source else name}"
     record = new_record(
         test, images, used, method=name, target=target, contents=source, seed=seed, missing=missing

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -15,7 +16,7 @@ from ..contract.method import Batch, Method, Oracle, OracleBatch
 from ..contract.prediction import Prediction
 from ..system.progress import progress
 from ..system.timing import Stopwatch
-from .outputs import columns, details
+from .outputs import Columns, columns, details
 
 
 class Shown(NamedTuple):
@@ -24,22 +25,38 @@ class Shown(NamedTuple):
     batch: Batch
 
 
+class _Table:
+    """Filled in place. Small arrays kept from each batch would pin the large ones' memory."""
+
+    def __init__(self, rows: int) -> None:
+        self.rows, self.filled = rows, 0
+        self.columns: Columns = {}
+
+    def add(self, batch: Columns) -> None:
+        own = slice(self.filled, self.filled + len(batch["answer"]))
+        for name, cells in batch.items():
+            if name not in self.columns:
+                empty = np.nan if cells.dtype.kind == "f" else None
+                self.columns[name] = np.full(self.rows, empty, cells.dtype)
+            self.columns[name][own] = cells
+        self.filled = own.stop
+
+
 def evaluate(
     method: Method, suite: Suite, images: int, seed: int, title: str, batch_size: int | None = None
 ) -> tuple[pd.DataFrame, float]:
     """What was said about each question on the first `images` images, and the seconds it took."""
     stopwatch = Stopwatch(method.device)
-    parts = []
+    said = _Table(len(suite.questions.about(slice(0, images))))
     with torch.no_grad(), progress(f"Evaluating {title}", images) as update:
         for shown in itertools.islice(batches(method, suite, images, seed, 1), 1):
             method.answer(shown.batch)  # warm-up: kernels compile and load outside the timing
         for first, examples, batch in batches(method, suite, images, seed, batch_size):
             with stopwatch:
                 prediction = Prediction.of(method.answer(batch))
-            table = columns(prediction, examples, suite) | details(prediction, examples, first)
-            parts.append(pd.DataFrame(table))
+            said.add(columns(prediction, examples, suite) | details(prediction, examples, first))
             update(first + len(examples.images), "")
-    return pd.concat(parts, ignore_index=True), stopwatch.seconds
+    return pd.DataFrame(said.columns), stopwatch.seconds
 
 
 def batches(

@@ -51,6 +51,10 @@ def open_metric(target: MetricLike, owner: Plugin | None = None) -> Metric:
     return metric
 
 
+def open_metrics(targets: MetricLike | Sequence[MetricLike]) -> list[Metric]:
+    return [*map(open_metric, [targets] if isinstance(targets, str | type) else targets)]
+
+
 def metrics_for(suite: Suite, more: Sequence[Metric]) -> list[Metric]:
     """The suite's, then the user's. One with the same name as an earlier one takes its place."""
     return list({metric.name: metric for metric in (*suite.metrics, *more)}.values())

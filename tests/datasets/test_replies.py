@@ -24,6 +24,8 @@ OWN = ["yes", "no", "dog", "red", "light gray", "gray", "vitamin", "a", "b", "1"
         ("It is a small circle.", "circle"),
         ("**Square**", "square"),
         ("TRUE", "yes"),
+        ("<p><b>Yes</b></p>", "yes"),
+        ("\x1b[32mcircle\x1b[0m\x00", "circle"),
         ("Yes, the square is on the left.", "yes"),
         ("Yes it is", "yes"),
         ("No, it is not.", "no"),

@@ -1,5 +1,6 @@
 import importlib.util
 import json
+import re
 import textwrap
 from pathlib import Path
 
@@ -14,6 +15,10 @@ QUICK = {"examples": 8000}
 def columns(root):
     Path("world.py").write_text((root / "examples" / "world.py").read_text())
     return "world.py:Columns"
+
+
+def code_in_the_docs(root):
+    return re.findall(r"(?s)```python\n(.*?)```", (root / "docs" / "worlds.md").read_text())
 
 
 def edit(old, new):
@@ -127,9 +132,7 @@ def test_a_report_never_runs_the_file_that_a_result_names(columns, spawn):
 
 
 def test_the_grammar_in_the_docs_works(columns, root):
-    block = (
-        (root / "docs" / "worlds.md").read_text().partition("```python\n")[2].partition("```")[0]
-    )
+    block = code_in_the_docs(root)[0]
     edit("import Scenes", "import Phrases, Rule, call, Scenes")
     edit("    def place", textwrap.indent(block, "    ") + "\n    def place")
     row = run("bayesian-true-scene", suite=f"{columns}:images=50").iloc[0]
@@ -147,16 +150,15 @@ def test_a_simulator_with_continuous_scenes_and_its_own_operation(root):
         run("bayesian", suite=suite)
 
 
-def test_a_world_brings_its_own_operations(columns):
+def test_a_world_brings_its_own_operations(columns, root):
     edit("import Scenes", "import Phrases, Rule, call, operation, Scenes")
     edit(
         "class Columns(World):",
-        "@operation(gives='objects')\n"
-        "def highest(rows): return rows[1] == rows[1].amin(0)\n"
+        f"{code_in_the_docs(root)[1]}\n"
         "class Columns(World):\n"
         "    operations = [highest]\n"
         "    def grammar(self):\n"
-        "        rule = Rule('Highest?', lambda: call('shape', highest()), family='high')\n"
+        "        rule = Rule('Highest?', lambda: call('shape', highest(call('everything'))), family='high')\n"
         "        return Phrases({'question': [rule]}, range(1))",
     )
     folder = export(f"{columns}:images=30", "out", latents=True)

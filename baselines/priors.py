@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
 
 from ..datasets.images.views import BLIND, USUAL, View
@@ -19,11 +18,14 @@ from ..harness.contract.prediction import Prediction
 class Prior(Fitted):
     """The commonest answer, whatever is asked."""
 
+    needs_examples = False
+
     def image_view(self, task: Task) -> View:
         return BLIND
 
     def fit(self, batch: Batch, answers: Tensor) -> None:
-        self.overall = answers.bincount(minlength=len(self.answers)).double() / len(answers)
+        counts = answers.bincount(minlength=len(self.answers)).double() + (not len(answers))
+        self.overall = counts / counts.sum()
 
     def votes(self, batch: Batch) -> Tensor:
         """[questions, answers]: the training examples that speak for each answer."""
@@ -38,6 +40,8 @@ class QuestionPrior(Prior):
     """The commonest answer to each question."""
 
     def fit(self, batch: Batch, answers: Tensor) -> None:
+        from scipy import sparse
+
         super().fit(batch, answers)
         distinct = dict.fromkeys(map(tokenize, dict.fromkeys(batch.questions)))
         self.numbers = {words: n for n, words in enumerate(distinct, start=1)}
@@ -51,7 +55,7 @@ class QuestionPrior(Prior):
     def number(self, texts: Sequence[str]) -> Tensor:
         """0 for a question that training never asked."""
         known = {text: self.numbers.get(tokenize(text), 0) for text in set(texts)}
-        return torch.tensor([known[text] for text in texts], device=self.device)
+        return torch.tensor([known[text] for text in texts], dtype=torch.int64, device=self.device)
 
     def votes(self, batch: Batch) -> Tensor:
         rows = self.number(batch.questions).cpu().numpy()
@@ -60,6 +64,8 @@ class QuestionPrior(Prior):
 
 class NearestNeighbor(QuestionPrior):
     """The answers that the same question had on the most similar training images."""
+
+    needs_examples = True
 
     neighbors: Count = 25
 

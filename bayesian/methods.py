@@ -1,6 +1,6 @@
 """Singh, Naderiparizi and Cohan, "A Bayesian approach to Visual Question Answering".
 
-Departures: the proposal is convolutional (see `proposal`), the image kernel is on pixels, and
+Departures: the proposal is convolutional (see `proposals/`), the image kernel is on pixels, and
 the posterior over questions is exact instead of sampled.
 """
 

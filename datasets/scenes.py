@@ -18,6 +18,7 @@ class Scenes:
     # Each is [scenes, objects]. An int64 one indexes the schema's words for it, or is ABSENT.
     attributes: Mapping[str, Tensor]
     placements: Tensor | None  # [scenes, objects], where the rest does not determine them
+    rig: Tensor | None  # [scenes, ...]: the camera and the lamps, where they move and are known
 
     def __init__(
         self,
@@ -27,10 +28,11 @@ class Scenes:
         placements: Tensor | None = None,
         *,
         attributes: Mapping[str, Tensor] | None = None,
+        rig: Tensor | None = None,
     ) -> None:
         usual = {"shape": shapes, "color": colors}
         attributes = {**(attributes or {}), **{k: v for k, v in usual.items() if v is not None}}
-        vars(self).update(centres=centres, attributes=attributes, placements=placements)
+        vars(self).update(centres=centres, attributes=attributes, placements=placements, rig=rig)
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -62,7 +64,7 @@ class Scenes:
 
     @property
     def arrays(self) -> list[Tensor]:
-        return [self.centres, *self.attributes.values()]
+        return [self.centres, *self.attributes.values(), *([] if self.rig is None else [self.rig])]
 
     def attribute(self, name: str) -> Tensor:
         """[scenes, objects], even for colours that are not given."""
@@ -76,4 +78,5 @@ class Scenes:
             change(self.centres),
             placements=None if self.placements is None else change(self.placements),
             attributes={name: change(part) for name, part in self.attributes.items()},
+            rig=None if self.rig is None else change(self.rig),
         )

@@ -33,6 +33,8 @@ class SceneModel:
     """
 
     synonyms: ClassVar[Mapping[str, str]] = {"none": "0"}  # what else a reply may call an answer
+    format: ClassVar[str] = "folder"  # in which it is exported, unless another is asked for
+    reported_by: ClassVar[Sequence[str]] = ()  # tags whose breakdowns are printed with its results
 
     def __init_subclass__(cls) -> None:
         make_dataclass(cls, frozen=True)

@@ -24,6 +24,7 @@ from .commands.bench import bench_renderers as bench_renderers
 from .commands.catalogue import list_methods as list_methods
 from .commands.check import check as check
 from .commands.export import export as export
+from .commands.predict import predict as predict
 from .commands.report import predictions as predictions
 from .commands.report import report as report
 from .commands.report import results as results

@@ -15,7 +15,7 @@ from .cells import lay_out, percent, show
 from .formats import Table
 from .results import Pictures, Row
 from .summary import summarise
-from .tables import result_tables, suite_title
+from .tables import breakdown, result_tables, suite_title
 
 MAX_FEATURE_PLOTS = 4
 
@@ -58,9 +58,7 @@ def _section(
     section = {
         "title": f"{suite_title(lines[0])}, {lines[0]['images']:,} images",
         "tables": result_tables(summary),
-        "breakdowns": [
-            _breakdown(lines, tag) for tag in rows[0].record.tags if _splits(lines, tag)
-        ],
+        "breakdowns": [breakdown(lines, tag) for tag in rows[0].record.tags if _splits(lines, tag)],
         "details": [_diagnostics(lines), gallery.agreement(rows)],
         "figures": shown,
         "families": sorted(cards["family"].unique()),
@@ -110,15 +108,8 @@ def _drawings(
 
 def _splits(lines: Sequence[dict[str, Any]], tag: str) -> bool:
     """Whether a breakdown would say anything that the tables of results do not."""
-    return tag not in ("kind", "depth") and len(lines[0][f"by_{tag}"]) > 1
-
-
-def _breakdown(lines: Sequence[dict[str, Any]], by: str) -> Table:
-    flat = [{"": line["label"], **(line[f"by_{by}"] or {})} for line in lines]
-    columns = {name: show(name, percent) for name in lines[0][f"by_{by}"]}
-    return lay_out(
-        f"Accuracy (%) by {by.replace('color', 'colour')}.", flat, {"Method": show("")} | columns
-    )
+    shown = "kind", "depth", *lines[0]["reported_by"]
+    return tag not in shown and len(lines[0][f"by_{tag}"]) > 1
 
 
 def _diagnostics(lines: Sequence[dict[str, Any]]) -> Table:

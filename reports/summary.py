@@ -64,6 +64,7 @@ def _description(row: Row) -> dict[str, Any]:
         "paper_relational": paper and paper.relational,
         "paper_non_relational": paper and paper.non_relational,
         "ceiling": record.ceiling,
+        "reported_by": record.reported_by,
         "severity": record.severity,
         "comparable": record.comparable,
         "device": record.device,

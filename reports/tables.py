@@ -11,12 +11,15 @@ from .results import MEASURES
 
 
 def result_tables(frame: pd.DataFrame) -> list[Table]:
-    """For each suite: accuracy, by depth too if it has depths, cost, and any comparison."""
+    """For each suite: accuracy, its usual breakdowns, cost, and any comparison."""
     tests: dict[tuple[str, str, int], list[Line]] = {}
     for line in records(frame):
         tests.setdefault((line["suite"], line["suite_version"], line["images"]), []).append(line)
-    makers = (_accuracy_table, _depth_table, _cost_table, _comparison_table)
-    tables = (make(lines) for lines in tests.values() for make in makers)
+    tables = []
+    for lines in tests.values():
+        tags = [tag for tag in lines[0]["reported_by"] if lines[0].get(f"by_{tag}")]
+        tables += _accuracy_table(lines), *(breakdown(lines, tag) for tag in tags)
+        tables += _depth_table(lines), _cost_table(lines), _comparison_table(lines)
     return [table for table in tables if len(table.headers) > 1]
 
 
@@ -74,6 +77,13 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
     )
     notes = [*about_columns(lines), *(note for line in lines for note in about_row(line))]
     return lay_out(caption, lines, columns, notes)
+
+
+def breakdown(lines: Sequence[Line], by: str) -> Table:
+    flat = [{"": _name(line), **(line[f"by_{by}"] or {})} for line in lines]
+    columns = {name: show(name, percent) for name in lines[0][f"by_{by}"]}
+    caption = f"Accuracy (%) by {by.replace('color', 'colour')}."
+    return lay_out(caption, flat, {"Method": show("")} | columns)
 
 
 def _depth_table(lines: Sequence[Line]) -> Table:

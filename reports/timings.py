@@ -41,6 +41,10 @@ def renderer_tables(frame: pd.DataFrame) -> list[Table]:
         "Batch": show("batch", "{:,}".format),
         "Images/s": _rate("images_per_second"),
         "Spread": _SPREAD,
+    }
+    if "speedup" not in frame:
+        return [lay_out("The world's own renderer.", lines, columns, _conditions(lines))]
+    columns |= {
         f"× {lines[0]['renderer']}": show("speedup", "{:.1f}".format),
         "Limit": _rate("fill_images_per_second"),
     }

@@ -29,7 +29,7 @@ FLOORS = [
     ["harness.plugins"],
     ["harness.contract", "harness.system"],
     ["reports", "datasets.formats"],
-    ["datasets.sort_of_clevr", "datasets.shapes"],
+    ["datasets.sort_of_clevr", "datasets.shapes", "datasets.clevr"],
     ["datasets.suites"],
     ["datasets.examples", "datasets.task", "datasets.metrics"],
     ["datasets.worlds"],
@@ -105,7 +105,7 @@ def test_no_method_can_import_anything_that_holds_answers(graph):
 
 def test_the_harness_and_the_reports_name_no_method_world_or_family(graph, root):
     general = [m for m in graph if m.startswith(("harness.", "reports"))]
-    particular = ("datasets.sort_of_clevr", "datasets.shapes")
+    particular = ("datasets.sort_of_clevr", "datasets.shapes", "datasets.clevr")
     assert not [m for m in general if any(other.startswith(particular) for other in graph[m])]
     groups = (
         entry_points(group=f"sortofclevr.{kind}") for kind in ("methods", "worlds", "renderers")

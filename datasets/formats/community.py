@@ -24,14 +24,14 @@ from ..sort_of_clevr.families import BINARY, TERNARY, UNARY
 from ..sort_of_clevr.recognition import BINARY_TASK, COMMUNITY_TASK, TERNARY_TASK, WORLD, rendered
 from ..sort_of_clevr.recovery import recover_scenes
 from ..sort_of_clevr.suites import Standard
-from ..suites.contents import Contents, Split, SplitName
+from ..suites.contents import Contents, Split
 from ..suites.sampling import word_questions
 from ..task import Task
 from .format import Export, Format
 from .unpickling import Array, unpickle
 
 _FAMILIES = [family.name for family in (*UNARY, *BINARY, *TERNARY)]  # 3 × type + subtype
-_SPLITS: Mapping[int, Sequence[SplitName]] = {
+_SPLITS: Mapping[int, Sequence[str]] = {
     2: ("train", "test"),
     3: ("train", "validation", "test"),
 }
@@ -160,7 +160,7 @@ def _expand(compact: Compact, task: Task, path: Path) -> Contents:
         words = _answer_words(question)
         meanings[family] = torch.tensor([task.answers.index(word) for word in words])
 
-    splits: dict[SplitName, Split] = {}
+    splits: dict[str, Split] = {}
     drawn = all(not key.endswith(".images") for key in compact)
     for name in _SPLITS[3]:
         if f"{name}.questions" not in compact:

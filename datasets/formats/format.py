@@ -35,6 +35,7 @@ class Format:
     metrics: ClassVar[Sequence[type[Metric] | str]] = ()  # beside accuracy, or in its place
     fallback: ClassVar[bool] = False  # whether it is tried only where no other format recognises
     worded: ClassVar[bool] = True  # False: files hold what a question means, but not its words
+    noted: ClassVar[bool] = True  # False: files hold all of a suite, and need no note of its name
     train_images: ClassVar[int] = 0  # that an export gets, unless told
 
     def recognises(self, path: Path) -> bool:

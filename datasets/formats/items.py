@@ -15,7 +15,7 @@ from ..images.files import Cache, Files, Index
 from ..language.grammar import KINDS
 from ..language.programs import UNDEFINED
 from ..metrics.labels import spelling
-from ..suites.contents import SPLIT_NAMES, Contents, Split, SplitName
+from ..suites.contents import SPLIT_NAMES, Contents, Split
 from ..task import Task
 
 
@@ -30,7 +30,7 @@ class Item:
 
 
 def tabulate(items: Iterable[Item], cache: Cache) -> Contents:
-    grouped: dict[SplitName, list[Item]] = defaultdict(list)
+    grouped: dict[str, list[Item]] = defaultdict(list)
     for item in items:
         if (name := SPLIT_NAMES.get(item.split.lower())) is None:
             raise InputError(f"A split must be train, validation or test, not {item.split!r}.")
@@ -44,7 +44,7 @@ def tabulate(items: Iterable[Item], cache: Cache) -> Contents:
     # No test image has a say in the size that training sees.
     size = indexes["train" if "train" in indexes else next(iter(indexes))].commonest_size
     size = size if all(size) else max(index.commonest_size for index in indexes.values())
-    splits: dict[SplitName, Split] = {}
+    splits: dict[str, Split] = {}
     for name in grouped:
         paths, questions = tables[name]
         splits[name] = Split(Files(paths, indexes[name], size), questions)

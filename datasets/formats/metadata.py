@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..suites.contents import SPLIT_NAMES, SplitName
+from ..suites.contents import SPLIT_NAMES
 from .tables import Record, read_records
 
 NAMES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
@@ -25,7 +25,7 @@ class Row(NamedTuple):
         return self.record.text(column, self.file)
 
 
-def gather(folder: Path) -> tuple[dict[SplitName, list[Row]], list[str]]:
+def gather(folder: Path) -> tuple[dict[str, list[Row]], list[str]]:
     """Each split's rows, and a remark on whatever was not read or could be read otherwise."""
     found = list(_metadata_files(folder))
     files = [file for file in found if file.name.lower() in NAMES]
@@ -56,7 +56,7 @@ def gather(folder: Path) -> tuple[dict[SplitName, list[Row]], list[str]]:
     if by_word.keys() & {"test", "testing"} and by_word.keys() & {"eval", "evaluation"}:
         names["eval"] = names["evaluation"] = "validation"
         remarks.append(f"{folder} has a test split, so its eval split is taken as validation.")
-    rows: dict[SplitName, list[Row]] = defaultdict(list)
+    rows: dict[str, list[Row]] = defaultdict(list)
     for word, own in by_word.items():
         rows[names[word]] += own
     return dict(rows), remarks

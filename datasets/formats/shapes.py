@@ -19,7 +19,7 @@ from ..language.programs import UNDEFINED
 from ..language.schema import call
 from ..metrics.replies import Reader
 from ..shapes.world import ShapesWorld, meet
-from ..suites.contents import SPLIT_NAMES, Contents, Split, SplitName
+from ..suites.contents import SPLIT_NAMES, Contents, Split
 from ..suites.generated import Simulated
 from ..task import Task, world_task
 from .format import Format
@@ -56,7 +56,7 @@ def _read(folder: Path) -> Contents:
     """Of several train splits, such as `train.small` and `train.large`, the largest is used."""
     task, files = world_task(WORLD), _files(folder)
     stems = {n.removesuffix(end) for n in files for end in (_IMAGES, _TEXTS) if n.endswith(end)}
-    candidates: dict[SplitName, list[str]] = {}
+    candidates: dict[str, list[str]] = {}
     for stem in sorted(stems):
         if (name := SPLIT_NAMES.get(stem.partition(".")[0])) is None:
             raise InputError(f"{folder}: {stem} is not a train, val or test split.")
@@ -64,7 +64,7 @@ def _read(folder: Path) -> Contents:
             if stem + end not in files:
                 raise InputError(f"{folder} has no {stem}{end} to go with its other {stem} files.")
         candidates.setdefault(name, []).append(stem)
-    splits: dict[SplitName, Split] = {}
+    splits: dict[str, Split] = {}
     for name, several in candidates.items():
         if name != "train" and len(several) > 1:
             raise InputError(f"{folder} has two {name} splits, {' and '.join(several)}. Keep one.")

@@ -16,11 +16,17 @@ def everything(rows: Rows) -> Tensor:
 
 @operation("attribute", gives="objects")
 def find(rows: Rows) -> Tensor:
-    first, named = len(rows.directions), []
-    for name, words in rows.attributes.items():
-        named.append(rows[name] == rows.word - first)
-        first += len(words)
-    return reduce(torch.logical_or, named) & rows.present
+    def having(word: Tensor) -> Tensor:
+        first, named = len(rows.directions), []
+        for name, words in rows.attributes.items():
+            named.append(rows[name] == word - first)
+            first += len(words)
+        return reduce(torch.logical_or, named) & rows.present
+
+    if rows.present.shape[1] > 1:
+        return having(rows.word)
+    distinct, own = rows.word.unique(return_inverse=True)  # all rows have the same scenes
+    return having(distinct[:, None]).index_select(1, own[:, 0])
 
 
 @operation("attribute", "objects", gives="objects")

@@ -17,13 +17,15 @@ MAX_WORDS, MAX_READINGS = 200, 2000
 class Wording:
     """The question likelihood. A derivation's word is written as it is, except by a slip.
 
-    A slip writes a synonym in its place, or adds a filler, and multiplies the likelihood by `slip`.
-    No other change is possible, so a word that could alter the meaning is never passed over.
+    A slip writes a synonym in its place, adds a filler or leaves out an omissible word, and
+    multiplies the likelihood by `slip`. No other change is possible, so a word that could alter
+    the meaning is never passed over.
     """
 
     synonyms: Mapping[str, str] = field(default_factory=dict)  # as written: the grammar's word
     fillers: frozenset[str] = frozenset()
     slip: float = 0.05
+    omissible: frozenset[str] = frozenset()
 
 
 class Production(NamedTuple):
@@ -88,6 +90,9 @@ class _Chart:
             here.setdefault(word, []).append((n + 1, 1))
             if word in wording.synonyms:
                 here.setdefault(wording.synonyms[word], []).append((n + 1, wording.slip))
+        for n, here in enumerate(self.next):
+            for word in sorted(wording.omissible):
+                here[word] = [*here.get(word, ()), (n, wording.slip)]
 
     def spans(self, symbol: str, start: int) -> dict[tuple[int, Any], float]:
         """The probability of each end and meaning that the symbol can have from here."""
@@ -98,7 +103,8 @@ class _Chart:
             }
             for rule in rules.values():
                 for end, meanings, probability in self._match(rule, start):
-                    total[end, rule.meaning(*meanings)] += probability
+                    if (meaning := rule.meaning(*meanings)) is not None:
+                        total[end, meaning] += probability
         return self.found[symbol, start]
 
     def _match(self, rule: Production, start: int) -> list[tuple[int, tuple, float]]:

@@ -6,11 +6,11 @@ import re
 from bisect import bisect
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from random import Random
 from typing import Any, NamedTuple
 
-from .grammar import Grammar, Question, tokenize
+from .grammar import Grammar, Kind, Question, tokenize
 from .parsing import Parser, Production, Wording
 from .programs import Program
 
@@ -22,11 +22,12 @@ _SLOT = re.compile(r"\{(\w+)\}")
 class Rule:
     """One way to word a symbol, such as "the object closest to {one}".
 
-    No rule may start with its own symbol, and every recursion must pass through a hop.
+    No rule may start with its own symbol, and every recursion must pass through a hop. A meaning
+    of None rules that derivation out.
     """
 
     text: str
-    meaning: Callable[..., Hashable] = lambda only: only  # given the meaning of each slot
+    meaning: Callable[..., Any] = lambda only: only  # hashable, given the meaning of each slot
     weight: float = 1  # against the symbol's other rules
     hops: int = 0  # that it adds to the depth
     family: str = ""  # for the rules of "question"
@@ -152,8 +153,7 @@ class Phrases(Grammar):
                 for n, piece in enumerate(_SLOT.split(rule.text))
                 for part in ([f"{{{piece}}}"] if n % 2 else tokenize(piece))
             ]
-            tagged = symbol == START
-            meaning = (lambda *m: (rule.family, rule.meaning(*m))) if tagged else rule.meaning
+            meaning = partial(_with_family, rule) if symbol == START else rule.meaning
             return Production(parts, meaning, rule.weight / total)
 
         chosen = {symbol: list(filter(wanted, rules)) for symbol, rules in self.rules.items()}
@@ -163,8 +163,16 @@ class Phrases(Grammar):
         }
 
 
+def kind_at(depth: int) -> Kind:
+    return "relational" if depth else "non_relational"
+
+
+def _with_family(rule: Rule, *parts: Hashable) -> tuple[str, Hashable] | None:
+    return None if (program := rule.meaning(*parts)) is None else (rule.family, program)
+
+
 def _question(text: str, program: Program, family: str, depth: int) -> Question:
-    return Question(text, program, family, (), "relational" if depth else "non_relational", depth)
+    return Question(text, program, family, (), kind_at(depth), depth)
 
 
 def _length(text: str) -> int:

@@ -1,9 +1,9 @@
 """What a user's files hold, whatever their format."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Literal, Self
+from typing import Self
 
 import torch
 
@@ -16,8 +16,7 @@ from ..scenes import Scenes
 from ..task import Task
 from .suite import Suite
 
-SplitName = Literal["train", "validation", "test"]
-SPLIT_NAMES: Mapping[str, SplitName] = {
+SPLIT_NAMES: Mapping[str, str] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
     **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
@@ -46,16 +45,24 @@ class Split:
 class Contents:
     task: Task
     answers: tuple[str, ...]  # what the labels index: the task's, then any that only a test has
-    splits: Mapping[SplitName, Split]
+    splits: Mapping[str, Split]  # train, validation, test, and any others by their own names
     simulator: Suite | None = None  # whose teachers teach what the files cannot
     exported: bool = False  # whether the test split is that very suite's
     remarks: tuple[str, ...] = ()  # whatever the user would not expect
+    aliases: Mapping[str, str] = field(default_factory=dict)  # the files' own names for splits
+    corrected: bool = True  # whether answers worked out from scenes overrule those in the files
 
-    def has_labels(self, name: SplitName) -> bool:
+    def has_labels(self, name: str) -> bool:
         """Whether the split is there, with answers or with the scenes that give them."""
         if (split := self.splits.get(name)) is None:
             return False
         return split.solvable or bool((split.questions.answers != UNDEFINED).any())
+
+    def labelled(self, name: str) -> Questions:
+        """A split's questions, with the answers that count."""
+        split = self.splits[name]
+        stand = not self.corrected and bool((split.questions.answers != UNDEFINED).any())
+        return (not stand and split.solved(self.task)) or split.questions
 
     def under(self, task: Task) -> Self:
         """The same labels, for a task whose answers gain those of the train split and no others.

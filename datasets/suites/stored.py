@@ -18,7 +18,7 @@ from ..metrics.exact import Exact
 from ..metrics.metric import Metric
 from ..scenes import Scenes
 from ..task import Task
-from .contents import Contents, Split, SplitName
+from .contents import Contents, Split
 from .suite import Suite, digest_of
 from .training import FixedStream, TrainingStream
 
@@ -28,7 +28,7 @@ class Stored(Suite):
     title: str  # its path
     contents: Contents
     settings: Mapping[str, object] = field(default_factory=dict)
-    split: SplitName = "test"
+    split: str = "test"
     labels: Literal["corrected", "stored"] = "corrected"  # those that training sees
     own_metrics: Sequence[Metric] = ()  # its format's
     most: int | None = None  # images
@@ -68,7 +68,11 @@ class Stored(Suite):
 
     @cached_property
     def questions(self) -> Questions:
-        return self._own.solved(self.task) or self.stored
+        return self.contents.labelled(self.split)
+
+    @property
+    def solved(self) -> Questions | None:
+        return self._own.solved(self.task)
 
     @cached_property
     def metrics(self) -> Sequence[Metric]:
@@ -173,7 +177,9 @@ class Stored(Suite):
     def _training_questions(self) -> Questions | None:
         if (train := self.contents.splits.get("train")) is None:
             return None
-        questions = (self.labels == "corrected" and train.solved(self.task)) or train.questions
+        questions = (
+            self.contents.labelled("train") if self.labels == "corrected" else train.questions
+        )
         wanted = (questions.answers != UNDEFINED) & ~self._also_tested
         # Training needs no more than this, and draws from it at every step.
         return Questions(questions.texts, questions.image_of, questions.answers).where(wanted)

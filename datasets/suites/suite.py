@@ -37,6 +37,7 @@ class Suite:
     mix: ClassVar[Mix] = Mix(20, 1 / 2)  # of the questions that are drawn about an image
     metrics: Sequence[Metric] = (Exact(),)  # the first is `accuracy`
     stored: Questions | None = None  # with a file's own labels, which `questions` may overrule
+    solved: Questions | None = None  # with labels worked out from a file's scenes and programs
     tags_digest: str | None = None  # of what a file says about its questions, beyond `digest`
     paired: bool = False  # whether images 2k and 2k + 1 are scored together
     severity: float | None = None  # of the noise that its images are seen through

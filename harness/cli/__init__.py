@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+import traceback
 
 from ...datasets.errors import InputError
 from ..system.isolation import results_only
@@ -18,9 +19,17 @@ def main() -> None:
         sys.exit(2)
 
 
+def _spare_imports(phase: str, _: object) -> None:
+    """What is made while a module loads is there to stay, so the collector need not look at it."""
+    frames = traceback.walk_stack(sys._getframe())
+    if phase == "start" and any(frame.f_code.co_name == "_find_and_load" for frame, _ in frames):
+        gc.freeze()
+
+
 def start() -> None:
     """The program's entry point. Collecting garbage among torch's modules costs half a second."""
     gc.set_threshold(100_000)
+    gc.callbacks.append(_spare_imports)
     atexit.register(gc.freeze)
     try:
         with results_only():

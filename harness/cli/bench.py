@@ -20,6 +20,7 @@ Images = Annotated[int | None, Option(metavar="IMAGES", help="Default: 500, or 1
 @bench.command()
 def renderers(
     names: Names = None,
+    suite: SuiteOption = "standard",
     batch: Annotated[list[int] | None, Option(help="A batch size. Repeatable.")] = None,
     device: Device = "auto",
     threads: int = 1,
@@ -28,7 +29,9 @@ def renderers(
     """Images per second, after checking each renderer's pixels against the reference's."""
     from ...reports.timings import renderer_tables
 
-    table = api.bench_renderers(*names or [], batches=batch, device=device, threads=threads)
+    table = api.bench_renderers(
+        *names or [], suite=suite, batches=batch, device=device, threads=threads
+    )
     emit(table, renderer_tables, format)
 
 

@@ -244,12 +244,33 @@ def score(
 
 
 @app.command()
+def predict(
+    method: Annotated[str, Argument(metavar="METHOD", help="A name, or file.py:Class.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A new .csv, .json or .jsonl file.")],
+    suite: SuiteOption = "standard",
+    settings: Settings = None,
+    limit: Limit = None,
+    budget: Annotated[str, Option(help="quick, standard or paper.")] = "standard",
+    train_on: Annotated[
+        str | None, Option(metavar="SUITE", help="Train on another suite than the one asked.")
+    ] = None,
+    device: Device = "auto",
+    out: Out = Path("runs"),
+) -> None:
+    """Write a method's answers to a file, even for a test split that has none to score against."""
+    options = {"limit": limit, "budget": budget, "train_on": train_on, "device": device, "out": out}
+    api.predict(method, file, suite=suite, params=parse(settings), **options)
+    typer.echo(file)
+
+
+@app.command()
 def export(
     suite: Annotated[str, Argument(metavar="SUITE", help="A name or a path.")],
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     format: Annotated[
-        str, Option(help="folder for PNG files, pickle for the community's, or a plug-in.")
-    ] = "folder",
+        str | None,
+        Option(help="folder, pickle, clevr or a plug-in. Default: clevr for CLEVR, else folder."),
+    ] = None,
     train: Annotated[
         int | None,
         Option(metavar="IMAGES", help="Add a train split. A pickle gets 9,800 unless told."),
@@ -276,7 +297,7 @@ def export(
 
 @app.command()
 def audit(
-    path: Annotated[Path, Argument(metavar="PATH", help="A community pickle, or a folder.")],
+    path: Annotated[Path, Argument(metavar="PATH", help="A data set's file or folder.")],
     out: Out = Path("runs"),
     format: FormatOption = Format.markdown,
 ) -> None:

@@ -66,8 +66,7 @@ def _questions(split: Suite) -> pd.DataFrame:
             "stored": words[stored.answers.numpy()],
         }
     )
-    solved = split.questions is not stored
-    return frame.assign(right=words[split.questions.answers.numpy()]) if solved else frame
+    return frame.assign(right=words[solved.answers.numpy()]) if (solved := split.solved) else frame
 
 
 def _findings(

@@ -26,7 +26,7 @@ from ..running.equipping import equip
 from ..running.evaluation import evaluate
 from ..running.grading import grade, new_record
 from ..running.jobs import obtain_weights
-from ..running.opening import USUAL_SUITE, open_suite, open_suites
+from ..running.opening import USUAL_SUITE, SuiteLike, open_suite, open_suites
 from ..running.scheduling import in_new_process
 from ..running.store import Store
 from ..running.trials import MethodLike, Trial
@@ -37,6 +37,7 @@ from ..system.progress import say
 from ..training.weights import Weights
 
 BATCHES, MAX_BATCH = (1, 16, 256, 4096), 20_000
+OWN_BATCHES = (1, 64)
 PARTICLES = (1, 10, 100, 1000, 10_000)
 PARTICLE_SUITES = ("standard", "speckle")
 IMAGES, NOISY_IMAGES = 500, 100
@@ -46,15 +47,29 @@ Line = dict[str, Any]
 @isolated()
 def bench_renderers(
     *renderers: str | type[Renderer],
+    suite: SuiteLike = USUAL_SUITE,
     batches: Sequence[int] | None = None,
     device: str = "auto",
     threads: int = 1,
 ) -> pd.DataFrame:
-    """A row for each renderer and batch size. The reference comes first, to compare with."""
-    best, lines = machine.choose_device(device), []
-    task = open_suite(USUAL_SUITE, Store.at("runs")).task
+    """A row for each renderer and batch size. The reference comes first, to compare with.
+
+    Renderer plug-ins draw the usual world. In another, it is the world's own that is timed.
+    """
+    best, lines, store = machine.choose_device(device), [], Store.at("runs")
+    opened = open_suite(suite, store)
+    task = opened.task
     for batch in batches or BATCHES:
         parameters.require_range(batch=(batch, MAX_BATCH), threads=(threads, machine.MAX_THREADS))
+    if task.known_world != open_suite(USUAL_SUITE, store).task.world:
+        if renderers:
+            raise InputError(f"{opened.text} has only a renderer of its own. Name no other.")
+        with (
+            _alone(),
+            machine.computing(torch.device("cpu"), threads, seed=0),
+            explained(opened.text),
+        ):
+            return pd.DataFrame([_own_renderer(opened, batch) for batch in batches or OWN_BATCHES])
     with _alone(), machine.computing(best, threads, seed=0):
         plugins = [
             find(target, Renderer, "renderer")
@@ -77,6 +92,13 @@ def bench_renderers(
                 line |= {"speedup": rate / reference, "fill_images_per_second": limits[on]}
                 lines.append(line | vars(timing) | machine.describe(on))
     return pd.DataFrame(lines)
+
+
+def _own_renderer(suite: Suite, batch: int) -> Line:
+    case = cases.simulating(suite.task, batch)
+    rate, timing = case.rate()
+    line = {"renderer": suite.title, "batch": batch, "images_per_second": rate}
+    return line | vars(timing) | machine.describe(case.device)
 
 
 @isolated()

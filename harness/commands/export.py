@@ -15,14 +15,17 @@ from ...datasets.formats.format import Export, Format
 from ...datasets.images.views import OWN
 from ...datasets.suites.generated import MAX_IMAGES
 from ...datasets.suites.suite import Suite
+from ...datasets.worlds import SceneModel
 from ..contract.parameters import require_range
 from ..plugins.discovery import find
 from ..running.opening import SuiteLike, open_suite
 from ..running.store import Store
 from ..system.files import require_writable, writing
 from ..system.isolation import isolated
+from ..system.progress import say
 
 _CPU, _BATCH = torch.device("cpu"), 64
+_SPLITS = ("train", "validation", "test")
 
 
 @isolated()
@@ -30,7 +33,7 @@ def export(
     suite: SuiteLike,
     folder: str | Path,
     *,
-    format: str = "folder",
+    format: str | None = None,
     train: int | None = None,
     answers: bool = True,
     latents: bool = False,
@@ -42,8 +45,8 @@ def export(
     `answers=False` withholds those of the test split.
     """
     require_range(train=(train, MAX_IMAGES))
-    plugin = find(format, Format, "format")
     opened, target = open_suite(suite, Store.at(out), data_seed), Path(folder).expanduser()
+    plugin = find(format or (opened.task.known_world or SceneModel).format, Format, "format")
     unfinished = set(target.glob(".*.partial"))  # what a killed export left
     if target.exists() and (not target.is_dir() or set(target.iterdir()) - unfinished):
         raise InputError(f"{target} already holds files. Export into a new or empty folder.")
@@ -59,7 +62,7 @@ def export(
         with writing(target), plugin.active():
             staging.mkdir()
             written = plugin.cls().write(staging, Export(opened, splits, answers, latents))
-            if opened.origin is not None:
+            if opened.origin is not None and plugin.cls.noted:
                 origins.write_note(written, opened.origin.text)
             for part in sorted(staging.iterdir(), key=lambda part: part.name == "test"):
                 part.rename(target / part.name)
@@ -75,6 +78,8 @@ def _splits(suite: Suite, train: int | None, usual: int) -> dict[str, Iterator[E
         teacher = suite.teacher("answers")
         stream = teacher.training(0, _CPU, None).batches(1, teacher.mix)
         splits["train"] = itertools.islice(stream, images)
-    for name in (name for name in ("train", "validation", "test") if name in own):
+    for name in sorted(own.keys() - set(_SPLITS)):
+        say(f"Leaving out the split {name}. To export it, name its own file.")
+    for name in (name for name in _SPLITS if name in own):
         splits[name] = own[name].batches(_BATCH, _CPU, train if name == "train" else None, OWN)
     return splits

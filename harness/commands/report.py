@@ -73,7 +73,7 @@ def _paths(folders: Sequence[str | Path]) -> list[Path]:
 
 
 def _rows(paths: Sequence[Path]) -> list[Row]:
-    if not (rows := stored.group(stored.current(read_results(paths)))):
+    if not (rows := stored.group(stored.current([*read_results(paths).values()]))):
         raise InputError("None of the results could be read.")
     return sorted(rows, key=lambda row: row.record.paper.position if row.record.paper else np.inf)
 

@@ -71,7 +71,7 @@ def _free_name(path: Path, source: dict[str, str | None], store: Store) -> str:
     parts = [*path.resolve().parent.parts, path.stem]
     suffix = f" ({source['column']})" if source["column"] else ""
     for name in ("/".join(parts[-n:]) + suffix for n in range(1, len(parts))):
-        records = [result.record for result in read_results(store.result_paths(name))]
+        records = [result.record for result in read_results(store.result_paths(name)).values()]
         if all(record.contents == source for record in records if record.method == name):
             return name
     return str(path) + suffix

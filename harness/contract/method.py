@@ -99,6 +99,8 @@ class Oracle(Method):
 class Fitted(Method):
     """A method that takes in its training questions all at once, anew in every run."""
 
+    needs_examples: ClassVar[bool] = True  # False: if all are also tested, `fit` can take none
+
     examples: Annotated[int, Interval(ge=1, le=2_000_000)] = 235_200  # 9,800 scenes' worth
 
     if TYPE_CHECKING:  # what `fit`'s answers index: with --train-on, not always the task's

@@ -1,5 +1,6 @@
 """The pieces of work that get timed, by `harness bench` and by benchmarks/ alike."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
@@ -11,6 +12,7 @@ from ...datasets.errors import InputError
 from ...datasets.images.renderer import Flat, Renderer, canvas
 from ...datasets.scenes import Scenes
 from ...datasets.suites.suite import Suite
+from ...datasets.suites.training import MAX_BYTES
 from ...datasets.task import Task
 from ..contract.method import Method
 from ..contract.recipe import Recipe
@@ -19,7 +21,7 @@ from ..system.timing import Timing, measure
 from ..training.trainer import Trainer
 from . import evaluation
 
-CHECKED_SCENES = 512
+CHECKED_SCENES, VARIED_SCENES = 512, 64
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,15 @@ def _check(renderer: Renderer, scenes: Scenes, out: torch.Tensor) -> None:
             f"{type(renderer).__name__} differs from {reference.name}, so it was not timed: at "
             f"x={x}, y={y} it drew {drawn[n, y, x].tolist()}, not {expected[n, y, x].tolist()}."
         )
+
+
+def simulating(task: Task, batch: int) -> Case:
+    """A world's own renderer, on enough scenes that their differences average out."""
+    if 3 * batch * math.prod(task.image_size) > MAX_BYTES:
+        raise InputError(f"A batch of {batch:,} such images is more than {MAX_BYTES >> 30} GB.")
+    scenes = task.sample(streams.fold(0, torch.arange(batch * math.ceil(VARIED_SCENES / batch))))
+    batches = [scenes[start : start + batch] for start in range(0, len(scenes), batch)]
+    return Case(lambda: [len(task.render(part)) for part in batches], len(scenes), scenes.device)
 
 
 def filling(task: Task, batch: int, device: torch.device) -> Case:

@@ -22,17 +22,29 @@ def learns_from(method: Method) -> set[str]:
     return lessons | {"answers"} if isinstance(method, Fitted) else lessons
 
 
+def teacher_of(method: Method, suite: Suite, lesson: str) -> Suite:
+    try:
+        return suite.teacher(lesson)
+    except Unsupported:
+        content_with_none = isinstance(method, Fitted) and not method.needs_examples
+        if content_with_none and lesson == "answers" and suite.training_overlap:
+            return suite
+        raise
+
+
 def verify(trial: Trial, method: Method, suite: Suite, train_suite: Suite) -> None:
     """Raise `Unsupported` if it cannot run on the suite, and `InputError` for a useless setting."""
     for latent in method.shown if isinstance(method, Oracle) else ():
         method.task.require("schema" if latent == "scenes" else "grammar")
         if latent == "scenes" and suite.scenes is None:
             raise Unsupported("it needs each image's scene, and these have none.")
+        if latent == "programs" and not suite.questions.programs:
+            raise Unsupported("it needs each question's program, and these have none.")
     method.check()
     suite.source.require(method.image_view(method.task))
     ignored = dict(method.ignored_parameters())
     if "answers" in learns_from(method):
-        teacher = train_suite.teacher("answers")
+        teacher = teacher_of(method, train_suite, "answers")
         _verify_teacher(teacher, suite)
         if train := teacher.splits.get("train"):
             train.source.require(method.image_view(teacher.task))
@@ -71,7 +83,7 @@ def equip(
     method.prepare()
     if not isinstance(method, Fitted):
         return {}
-    teacher = suite.teacher("answers")
+    teacher = teacher_of(method, suite, "answers")
     mix = Mix(Network.questions_per_image, Network.relational_share)
     stream = teacher.training(seed, device, None)
     with (stopwatch := Stopwatch(device)):

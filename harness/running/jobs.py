@@ -22,7 +22,7 @@ from ..system.files import WriteError, digest, locked, require_writable
 from ..system.progress import say
 from ..training.trainer import Trainer
 from ..training.weights import Weights, find_shipped
-from .equipping import equip, learns_from, verify
+from .equipping import equip, learns_from, teacher_of, verify
 from .evaluation import evaluate
 from .grading import grade, new_record
 from .store import Store, write_result
@@ -112,7 +112,7 @@ class Evaluation:
         plugin, train_suite = self.trial.plugin, self.train_suite
         with self.trial.method(self.suite.task) as method:
             settings, lessons = contents(method), learns_from(method)
-        teachers = [train_suite.teacher(lesson) for lesson in lessons]
+            teachers = [teacher_of(method, train_suite, lesson) for lesson in lessons]
         paper = vars(plugin.cls).get("paper")
         return new_record(
             self.suite,
@@ -172,13 +172,18 @@ class Evaluation:
 
 
 def obtain_weights(
-    trial: Trial, suite: Suite, device: torch.device, store: Store, untrained: bool = False
+    trial: Trial,
+    suite: Suite,
+    device: torch.device,
+    store: Store,
+    untrained: bool = False,
+    train_suite: Suite | None = None,
 ) -> dict[str, Weights]:
     """A trial's weights for seed 0: shipped, stored, or else trained now or left `untrained`."""
     weights = {}
     with trial.method(suite.task) as method:
-        verify(trial, method, suite, suite)
-        planned = plan_training(trial, method, suite, 0, device.type, store, retrain=False)
+        verify(trial, method, suite, taught := train_suite or suite)
+        planned = plan_training(trial, method, taught, 0, device.type, store, retrain=False)
         for name, training in planned.items():
             if training.needed and untrained:
                 say(f"{trial.label} has no weights yet, so random ones stand in.")

@@ -31,7 +31,10 @@ _FILE = re.compile(r"\.py(:\w+)?$")
 _OPENED: dict[str, Suite] = {}  # by their text: those that took a plug-in's file to open
 
 
-def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> Suite:
+def open_suite(
+    text: SuiteLike, store: Store, data_seed: int | None = None, scored: bool = True
+) -> Suite:
+    """Unless it is to be `scored`, a test split that has no answers is as good as any."""
     seed = {} if data_seed is None else {"seed": data_seed}
     if isinstance(text, type):
         return _simulate(text, seed)
@@ -49,7 +52,7 @@ def open_suite(text: SuiteLike, store: Store, data_seed: int | None = None) -> S
         raise InputError(f"--data-seed redraws a built-in suite; it cannot redraw {name}.")
     for key in settings.keys() - set(_READING):
         raise unknown(f"setting of {name}", key, _READING)
-    return _read(path, settings, store)
+    return _read(path, settings, store, scored)
 
 
 def open_suites(
@@ -71,7 +74,10 @@ def reopen_suite(text: str, store: Store) -> Suite:
 
 def require_labels(suite: Suite) -> Suite:
     if (suite.questions.answers < 0).all():
-        raise InputError(f"{suite.text} has no answers to score against.")
+        raise InputError(
+            f"{suite.text} has no answers to score against. `harness predict` writes a method's "
+            "to a file."
+        )
     return suite
 
 
@@ -122,7 +128,7 @@ def _simulate(target: str | type[SceneModel], settings: dict[str, Any]) -> Suite
     return suite
 
 
-def _read(path: Path, settings: dict[str, Any], store: Store) -> Suite:
+def _read(path: Path, settings: dict[str, Any], store: Store, scored: bool) -> Suite:
     named = settings.pop("format", None)
     plugin = find(named, Format, "format") if named else _recognise(path)
     options = parameters.convert(Stored, settings, str(path))
@@ -136,10 +142,10 @@ def _read(path: Path, settings: dict[str, Any], store: Store) -> Suite:
     if (contents.task.known_world is None) != (contents.task.known_grammar is None):
         doubt = "question is a known one" if contents.task.known_world else "image is a known scene"
         say(f"In {path}, not every {doubt}, so its labels are taken as stored.")
-    if (
-        "split" not in options
-        and "validation" in contents.splits
-        and not contents.has_labels("test")
+    if "split" in options:
+        options["split"] = contents.aliases.get(options["split"].lower(), options["split"])
+    elif "validation" in contents.splits and not (
+        contents.has_labels("test") if scored else "test" in contents.splits
     ):
         say(f"{path} has no test answers, so its validation split is used.")
         options["split"] = "validation"

@@ -11,7 +11,7 @@ from ..system.progress import say
 from .equipping import learns_from, verify
 from .jobs import Evaluation, Training, plan_training
 from .scheduling import Scheduler
-from .store import Store, read_result, renew
+from .store import Store, read_result, read_results, renew
 from .trials import Trial
 
 
@@ -56,7 +56,8 @@ class Plan:
                     break
 
     def evaluate(self) -> list[Result]:
-        found = {e.path: None if self.retrain else read_result(e.path) for e in self.evaluations}
+        found: dict[Path, Result | None] = dict.fromkeys(e.path for e in self.evaluations)
+        found |= {} if self.retrain else read_results(list(found))
         missing = {e.path: e for e in reversed(self.evaluations) if found[e.path] is None}
         jobs = list(reversed(missing.values()))
         for job, failure in zip(jobs, self.scheduler.run(jobs), strict=True):

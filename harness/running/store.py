@@ -3,7 +3,8 @@
 import itertools
 import json
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from ...datasets.images.files import Arrays
 from ...reports.record import Record
 from ...reports.results import Result
 from ..system.files import WriteError, digest, replacing
+from ..system.machine import cores
 from ..system.progress import say
 from ..training.weights import Weights
 from .migration import from_format_1
@@ -115,8 +117,11 @@ def read_result(path: Path) -> Result | None:
     return None
 
 
-def read_results(paths: Iterable[Path]) -> list[Result]:
-    return [result for path in paths if (result := read_result(path)) is not None]
+def read_results(paths: Sequence[Path]) -> dict[Path, Result]:
+    """Those that can be read, in order. Arrow releases the GIL."""
+    with ThreadPoolExecutor(min(4, cores())) as pool:
+        found = zip(paths, pool.map(read_result, paths), strict=True)
+        return {path: result for path, result in found if result is not None}
 
 
 def _checksum(record: object, frame: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from sortofclevr.harness import InputError, Method, export, run
+from sortofclevr.harness import InputError, Method, export, predictions, run
 from sortofclevr.harness.training.weights import Weights
 
 
@@ -86,7 +86,11 @@ def test_a_copy_of_the_test_split_trains_nothing(harness, tiles):
     tiles("data/train", 3)
     tiles("data/test", 3)
     with pytest.raises(InputError, match="every question of the train split is also tested"):
-        run("prior", suite="data")
+        run("nearest-neighbor", suite="data")
+    for row in run("prior", "question-prior", suite="data").itertuples():
+        assert (row.train_overlap, row.train_examples) == (3, 0)
+    said = predictions().query("suite.str.endswith('data')")
+    assert len(said) == 6 and said["answer"].nunique() == 1
 
 
 @pytest.mark.parametrize("examples", [1000, 1153])

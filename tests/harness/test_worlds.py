@@ -158,7 +158,8 @@ def test_a_world_brings_its_own_operations(columns, root):
         "class Columns(World):\n"
         "    operations = [highest]\n"
         "    def grammar(self):\n"
-        "        rule = Rule('Highest?', lambda: call('shape', highest(call('everything'))), family='high')\n"
+        "        program = call('shape', highest(call('everything')))\n"
+        "        rule = Rule('Highest?', lambda: program, family='high')\n"
         "        return Phrases({'question': [rule]}, range(1))",
     )
     folder = export(f"{columns}:images=30", "out", latents=True)

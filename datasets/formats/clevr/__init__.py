@@ -1,0 +1,1 @@
+"""CLEVR's files: the release, CoGenT, and the output of its generator."""

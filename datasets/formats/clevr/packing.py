@@ -1,0 +1,36 @@
+"""CLEVR's JSON files, and plain data as an array that the cache can keep."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...errors import InputError
+from ..tables import read_text
+
+
+def read_list(path: Path, key: str, hook: Callable[[dict], Any] | None = None) -> list[Any]:
+    """The file's questions, or its scenes."""
+    try:
+        content = json.loads(read_text(path), object_hook=hook)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON, or is cut short: {error}.") from None
+    if not (isinstance(content, dict) and isinstance(content.get(key), list) and content[key]):
+        raise InputError(f"{path} has no list of {key}.")
+    return content[key]
+
+
+def fault(path: Path, place: str, error: Exception) -> InputError:
+    reason = f"it has no {error}" if isinstance(error, KeyError) else error
+    return InputError(f"{path}, {place}: {reason}.")
+
+
+def pack(data: object) -> Tensor:
+    return torch.frombuffer(bytearray(json.dumps(data), "ascii"), dtype=torch.uint8)
+
+
+def unpack(array: Tensor) -> Any:
+    return json.loads(array.numpy().tobytes())

@@ -1,0 +1,73 @@
+"""`predict`: a method's answers as a file, for whoever holds the labels to score."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...datasets.errors import InputError
+from ...reports.formats import csv
+from ..contract.parameters import require_range
+from ..plugins.failures import explained
+from ..running import trials
+from ..running.equipping import equip, learns_from
+from ..running.evaluation import evaluate
+from ..running.jobs import obtain_weights
+from ..running.opening import SuiteLike, open_suite
+from ..running.store import Store
+from ..running.trials import MethodLike
+from ..system import machine
+from ..system.files import replacing, require_writable
+from ..system.isolation import isolated
+
+_WRITERS: Mapping[str, Callable[[pd.DataFrame], str]] = {
+    ".csv": lambda frame: csv(frame) + "\n",
+    ".json": lambda frame: frame.to_json(orient="records"),
+    ".jsonl": lambda frame: frame.to_json(orient="records", lines=True),
+}
+
+
+@isolated()
+def predict(
+    method: MethodLike,
+    file: str | Path,
+    *,
+    suite: SuiteLike = "standard",
+    params: Mapping[str, Any] | None = None,
+    limit: int | None = None,
+    budget: str = "standard",
+    train_on: SuiteLike | None = None,
+    device: str = "auto",
+    out: str | Path = "runs",
+) -> pd.DataFrame:
+    """Returns what it writes: each `question_id` of the test split, and its `answer` or None."""
+    require_range(limit=(limit, None))
+    path, store = Path(file).expanduser(), Store.at(out)
+    if (writer := _WRITERS.get(path.suffix.lower())) is None:
+        raise InputError(f"The file must end in {' or '.join(_WRITERS)}, unlike {path}.")
+    if path.exists():
+        raise InputError(f"{path} is already there. Name a new file.")
+    require_writable(path.parent)
+    trial, *others = trials.sweep([trials.choose(method)], params or {}, budget)
+    if others:
+        raise InputError("predict takes one value for each parameter, not a list.")
+    test = open_suite(suite, store, scored=False)
+    taught = open_suite(train_on, store).apart_from(test) if train_on else test
+    images, on = min(limit or test.images, test.images), trial.device(machine.choose_device(device))
+
+    with explained(trial.label):
+        weights = obtain_weights(trial, test, on, store, train_suite=taught)
+        with trial.method(test.task) as built, machine.computing(on, machine.cores(), 0):
+            if train_on and not learns_from(built):
+                raise InputError(f"--train-on would be ignored: {trial.label} is not trained.")
+            equip(built, weights, taught, 0, on)
+            said, _ = evaluate(built, test, images, 0, trial.label)
+
+    ids = list(test.questions.ids[: len(said)] or map(str, range(len(said))))
+    numbered = all(id_.isdecimal() and str(int(id_)) == id_ for id_ in ids)
+    frame = pd.DataFrame({"question_id": [*map(int, ids)] if numbered else ids})
+    frame["answer"] = said["stated"]
+    with replacing(path) as partial:
+        partial.write_text(writer(frame), encoding="utf-8")
+    return frame

@@ -18,9 +18,10 @@ JITTER = np.array([0.5, 1, 1, 1])[:, None]  # each moves uniformly by up to this
 def axes(camera: np.ndarray) -> np.ndarray:
     """[..., 3, 3]: the image's right and down, and the line of sight, for [..., 3] positions."""
     ahead = -camera / np.linalg.norm(camera, axis=-1, keepdims=True)
-    right = np.cross(ahead, (0, 0, 1))
-    right /= np.linalg.norm(right, axis=-1, keepdims=True)
-    return np.stack([right, np.cross(ahead, right), ahead], axis=-2)
+    x, y, z = np.moveaxis(ahead, -1, 0)
+    level = np.hypot(x, y)
+    right, down = (y / level, -x / level, 0 * z), (x * z / level, y * z / level, -level)
+    return np.stack([np.stack(right, -1), np.stack(down, -1), ahead], axis=-2)
 
 
 def project(points: np.ndarray, camera: np.ndarray) -> np.ndarray:

@@ -22,7 +22,6 @@ class Look(NamedTuple):
     backdrop: float = 0.0464  # more ambient light, towards it
     side: float = 0.0147  # towards the left
     glow: float = 0.0325  # about the origin
-    occlusion: float = 0.043  # beside an object
     # Rubber.
     diffusion: float = 0.855
     rubber_ambient: float = 0.0524

@@ -1,6 +1,6 @@
 """From scenes to what the ray tracer takes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..scenes import Scenes
+from ..scenes import ABSENT, Scenes
 from .camera import HEIGHT, RIG, WIDTH, axes
 from .look import Look
 from .schema import COLORS
@@ -16,17 +16,15 @@ from .schema import COLORS
 if TYPE_CHECKING:
     from .tracing import Stage
 
-_PALETTE = torch.tensor([*COLORS.values()], dtype=torch.float64) / 255
+_PALETTE = np.array([*COLORS.values()]) / 255
 
 
 def render(scenes: Scenes, look: Look | None = None) -> Tensor:
-    """[scenes, height, width, 3] uint8, on as many threads as torch has."""
+    """[scenes, height, width, 3] uint8."""
     from .tracing import trace
 
     images = np.empty((len(scenes), HEIGHT, WIDTH, 3), np.uint8)
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        list(pool.map(trace, _stages(scenes, look or Look()), images))
-    return torch.from_numpy(images).to(scenes.device)
+    return _each(trace, _stages(scenes, look or Look()), images).to(scenes.device)
 
 
 def masks(scenes: Scenes) -> Tensor:
@@ -34,9 +32,7 @@ def masks(scenes: Scenes) -> Tensor:
     from .tracing import find_objects
 
     owners = np.empty((len(scenes), HEIGHT, WIDTH), np.int8)
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        list(pool.map(find_objects, _stages(scenes, Look()), owners))
-    return torch.from_numpy(owners)
+    return _each(find_objects, _stages(scenes, Look()), owners)
 
 
 def all_visible(scenes: Scenes, pixels: int) -> Tensor:
@@ -54,9 +50,21 @@ def rigs(scenes: Scenes) -> np.ndarray:
 def _stages(scenes: Scenes, look: Look) -> Iterator["Stage"]:
     from .tracing import Stage
 
-    scenes = scenes.to("cpu")
-    angle, named = scenes.attribute("rotation"), scenes.attributes
-    turned = torch.stack([angle.cos(), angle.sin(), named["shape"], named["material"]], -1)
-    table = torch.cat([scenes.centres, turned, _PALETTE[named["color"]]], -1).double().numpy()
-    for objects, present, rig in zip(table, scenes.present.numpy(), rigs(scenes), strict=True):
-        yield Stage(objects[present], np.array(rig, np.float64), axes(rig[0]), look)
+    named = {name: values.cpu().numpy() for name, values in scenes.attributes.items()}
+    angle, rig = named["rotation"], np.array(rigs(scenes), np.float64)
+    turned = np.stack([np.cos(angle), np.sin(angle), named["shape"], named["material"]], -1)
+    table = np.concatenate([scenes.centres.cpu().numpy(), turned, _PALETTE[named["color"]]], -1)
+    views, aims = axes(rig[:, 0]), rig / np.linalg.norm(rig, axis=-1, keepdims=True)
+    for n, objects in enumerate(table):
+        own_rig, view, aim = (tuple(map(tuple, part[n].tolist())) for part in (rig, views, aims))
+        yield Stage(objects[named["shape"][n] != ABSENT], own_rig, view, aim, look)
+
+
+def _each(draw: Callable[..., object], stages: Iterator["Stage"], out: np.ndarray) -> Tensor:
+    """On as many threads as torch has."""
+    if (threads := min(torch.get_num_threads(), len(out))) <= 1:
+        list(map(draw, stages, out))
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(draw, stages, out))
+    return torch.from_numpy(out)

@@ -15,10 +15,13 @@ from .look import LAMPS, SUN, Look
 
 Vector = tuple[float, float, float]
 Solid = tuple[float, float, float, float, float, float]  # x, y, half-extent, cos, sin and shape
+Casters = tuple[int, int, int, int]  # for each lamp: a bit for each object that may shade a place
 CUBE, SPHERE, CYLINDER = range(3)
 CUBE_BEVEL, CYLINDER_BEVEL = 0.23, 0.08  # of the half-extent
 GRID = 4  # pixels between the points at which the ground is lit
+TILE = 4  # grid points each way that share their casters
 MISS = 1e9
+_NO_CASTERS = 0, 0, 0, 0
 _BLACK, _WHITE, _UP = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0), (0.0, 0.0, 1.0)
 _LEVELS = 4095
 _LINEAR = np.linspace(0, 1, _LEVELS + 1)
@@ -32,8 +35,10 @@ _part = numba.njit(**dict[str, Any](_OPTIONS, _nrt=False, forceinline=True))
 
 class Stage(NamedTuple):
     objects: np.ndarray  # [objects, 10]: a `Solid`, whether it is metal, and its linear colour
-    rig: np.ndarray  # [4, 3]: the camera and the lamps
-    axes: np.ndarray  # [3, 3]: the camera's
+    # Tuples, which the compiler can keep in registers.
+    rig: tuple[Vector, ...]  # the camera and the lamps
+    axes: tuple[Vector, ...]  # the camera's
+    aims: tuple[Vector, ...]  # the rig's places as unit vectors
     look: Look
 
 
@@ -147,13 +152,21 @@ def _hit(solid: Solid, origin: Vector, ray: Vector) -> float:
 
 
 @_part
+def _may_meet(solid: Solid, point: Vector, ray: Vector, margin: float) -> bool:
+    """Whether the ray passes within the margin of a sphere that holds the solid."""
+    to = solid[0] - point[0], solid[1] - point[1], solid[2] - point[2]
+    reach = margin + solid[2] * (1.0 if solid[5] == SPHERE else 1.57 if solid[5] == CUBE else 1.39)
+    return _dot(to, to) - max(0.0, _dot(to, ray)) ** 2 < reach * reach
+
+
+@_part
 def _unshadowed(solid: Solid, point: Vector, way: Vector, spread: float) -> float:
     """The share of a lamp that shows past the solid, from how closely the ray to it passes."""
     half = solid[2]
     to = solid[0] - point[0], solid[1] - point[1], half - point[2]
     along = _dot(to, way)
     penumbra, aside = 0.02 + spread * max(along, 0.0), _dot(to, to) - along * along
-    if aside > (1.6 * half + penumbra) ** 2 or along < -half or point[2] >= 2 * half - 0.01:
+    if not _may_meet(solid, point, way, penumbra) or point[2] >= 2 * half - 0.01:
         return 1.0
     if solid[5] == SPHERE:
         return _ramp((math.sqrt(max(aside, 0.0)) - half) / penumbra)
@@ -180,56 +193,86 @@ def _lamp(stage: Stage, n: int, point: Vector) -> tuple[Vector, float, float]:
     strength, size = stage.look.strengths[n], LAMPS[n][0] * stage.look.softness
     if n == 3:
         return SUN, strength / math.pi, size
-    place = _at(stage.rig, n + 1)
-    to = _plus(place, -1.0, point)
+    to = _plus(stage.rig[n + 1], -1.0, point)
     inverse = 1 / math.sqrt(_dot(to, to))
     way = _plus(_BLACK, inverse, to)
-    facing = max(0.0, _dot(way, _unit(place)))
+    facing = max(0.0, _dot(way, stage.aims[n + 1]))
     return way, strength * facing * inverse * inverse / (4 * math.pi), size * inverse
 
 
 @_part
-def _shown(stage: Stage, casters: int, own: int, point: Vector, way: Vector, size: float) -> float:
-    shown = 1.0
-    for n in range(casters):
-        if n != own:
+def _casters_of(stage: Stage, lamp: int, own: int, point: Vector, radius: float) -> int:
+    way, _, size = _lamp(stage, lamp, point)
+    bits = 0
+    for n in range(len(stage.objects)):
+        solid = _solid(stage.objects, n)
+        margin = radius + 0.02 + size * (abs(solid[0] - point[0]) + abs(solid[1] - point[1]) + 1)
+        bits |= (n != own and _may_meet(solid, point, way, margin)) << n
+    return bits
+
+
+@_part
+def _casters(stage: Stage, own: int, point: Vector, radius: float) -> Casters:
+    """Of anything within the radius of a point. Most places have none."""
+    return (
+        _casters_of(stage, 0, own, point, radius),
+        _casters_of(stage, 1, own, point, radius),
+        _casters_of(stage, 2, own, point, radius),
+        _casters_of(stage, 3, own, point, radius),
+    )
+
+
+@_part
+def _shown(stage: Stage, bits: int, point: Vector, way: Vector, size: float) -> float:
+    shown, n = 1.0, 0
+    while bits >> n:
+        if bits >> n & 1:
             shown *= _unshadowed(_solid(stage.objects, n), point, way, size)
+        n += 1
     return shown
 
 
 @_part
-def _light_ground(stage: Stage, casters: int, point: Vector) -> Vector:
-    """With the shadows of the first `casters` objects."""
-    look, open_sky = stage.look, 1.0
-    for n in range(casters):
-        x, y, half = _at(stage.objects, n)
-        share = half * half / ((x - point[0]) ** 2 + (y - point[1]) ** 2 + half * half)
-        open_sky *= 1 - look.occlusion * share * share
+def _on_ground(stage: Stage, n: int, casters: Casters, point: Vector, light: Vector) -> Vector:
+    """The light, with that of lamp n added."""
+    way, power, size = _lamp(stage, n, point)
+    return _plus(light, power * way[2] * _shown(stage, casters[n], point, way, size), LAMPS[n][1:])
+
+
+@_part
+def _light_ground(stage: Stage, casters: Casters, point: Vector) -> Vector:
+    look = stage.look
     behind, right = 0.66 * point[1] - 0.75 * point[0], 0.66 * point[0] + 0.75 * point[1]
     ambient = look.ambient + look.backdrop * _ramp(behind / 12) + look.side * _ramp(-right / 12)
     ambient += look.glow / (1 + _dot(point, point) / 16)
     light = _plus(_BLACK, ambient, _WHITE)
-    for n in range(4):
-        way, power, size = _lamp(stage, n, point)
-        shown = _shown(stage, casters, -1, point, way, size)
-        light = _plus(light, power * way[2] * shown, LAMPS[n][1:])
-    return _plus(_BLACK, 0.8 * open_sky, light)
+    light = _on_ground(stage, 0, casters, point, light)  # written out, so that each is specialised
+    light = _on_ground(stage, 1, casters, point, light)
+    light = _on_ground(stage, 2, casters, point, light)
+    light = _on_ground(stage, 3, casters, point, light)
+    return _plus(_BLACK, 0.8, light)
 
 
 @_part
 def _seen(stage: Stage, point: Vector) -> Vector:
     """Its column, its row and its depth."""
-    to = _plus(point, -1.0, _at(stage.rig, 0))
-    depth = max(_dot(to, _at(stage.axes, 2)), 1e-3)
+    to = _plus(point, -1.0, stage.rig[0])
+    depth = max(_dot(to, stage.axes[2]), 1e-3)
     scale = FOCAL_LENGTH / depth
-    right, down = _dot(to, _at(stage.axes, 0)), _dot(to, _at(stage.axes, 1))
+    right, down = _dot(to, stage.axes[0]), _dot(to, stage.axes[1])
     return WIDTH / 2 + scale * right, HEIGHT / 2 + scale * down, depth
 
 
 @_part
-def _ray(stage: Stage, column: float, row: float) -> Vector:
-    ray = _plus(_at(stage.axes, 2), (column - WIDTH / 2) / FOCAL_LENGTH, _at(stage.axes, 0))
-    return _unit(_plus(ray, (row - HEIGHT / 2) / FOCAL_LENGTH, _at(stage.axes, 1)))
+def _towards(stage: Stage, column: float, row: float) -> Vector:
+    ray = _plus(stage.axes[2], (column - WIDTH / 2) / FOCAL_LENGTH, stage.axes[0])
+    return _plus(ray, (row - HEIGHT / 2) / FOCAL_LENGTH, stage.axes[1])
+
+
+@_part
+def _ray(stage: Stage, row: int, column: int) -> Vector:
+    """Through the middle of a pixel."""
+    return _unit(_towards(stage, column + 0.5, row + 0.5))
 
 
 @_part
@@ -237,7 +280,7 @@ def _ground(stage: Stage, lit: np.ndarray, point: Vector) -> Vector:
     """From the grid where the camera sees that point, and otherwise without shadows."""
     column, row, _ = _seen(stage, point)
     if not (0 <= column < WIDTH and 0 <= row < HEIGHT):
-        return _light_ground(stage, 0, point)
+        return _light_ground(stage, _NO_CASTERS, point)
     i, j = int(row / GRID + 0.5), int(column / GRID + 0.5)
     return lit[i, j, 0], lit[i, j, 1], lit[i, j, 2]
 
@@ -253,15 +296,15 @@ def _surroundings(stage: Stage, lit: np.ndarray, point: Vector, ray: Vector) -> 
 
 
 @_part
-def _highlight(cosine: float, roughness: float) -> float:
-    """GGX's distribution, given the cosine between the normal and the half vector."""
+def _highlight(aligned: float, roughness: float) -> float:
+    """GGX's distribution, given the squared cosine between the normal and the half vector."""
     square = roughness * roughness
-    return square / (cosine * cosine * (square - 1) + 1) ** 2
+    return square / (aligned * (square - 1) + 1) ** 2
 
 
 @_part
 def _surface(
-    stage: Stage, lit: np.ndarray, casters: int, own: int, point: Vector, ray: Vector
+    stage: Stage, lit: np.ndarray, casters: Casters, own: int, point: Vector, ray: Vector
 ) -> tuple[Vector, Vector]:
     """All that an object returns but its mirror image, and the mirrored ray."""
     look, metal = stage.look, stage.objects[own, 6] > 0
@@ -279,15 +322,15 @@ def _surface(
         cosine = _dot(way, normal)
         if cosine <= 0:
             continue
-        power *= _shown(stage, casters, own, point, way, size)
-        halfway = _dot(normal, _unit(_plus(way, -1.0, ray)))
+        power *= _shown(stage, casters[n], point, way, size)
+        aligned = min(1.0, (cosine - _dot(normal, ray)) ** 2 / (2 - 2 * _dot(way, ray)))
         if metal:
-            lobes = look.blur * _highlight(halfway, look.roughness)
-            lobes += look.glint * _highlight(halfway, 0.02)
+            lobes = look.blur * _highlight(aligned, look.roughness)
+            lobes += look.glint * _highlight(aligned, 0.02)
             light = _plus(light, power * lobes / (4 * facing), LAMPS[n][1:])
         else:
             light = _plus(light, power * cosine * look.diffusion, LAMPS[n][1:])
-            lobe = look.gloss * _highlight(halfway, 0.35)
+            lobe = look.gloss * _highlight(aligned, 0.35)
             gloss = _plus(gloss, power * lobe / (4 * facing), LAMPS[n][1:])
     if not metal:
         gloss = _plus(gloss, look.haze + look.rim * (1 - facing) ** 3, _WHITE)
@@ -300,8 +343,7 @@ def _nearest_other(stage: Stage, own: int, point: Vector, ray: Vector) -> tuple[
     nearest, other = MISS, -1
     for n in range(len(stage.objects)):
         solid = _solid(stage.objects, n)
-        to = solid[0] - point[0], solid[1] - point[1], solid[2] - point[2]
-        may_meet = n != own and _dot(to, to) - _dot(to, ray) ** 2 < 2.6 * solid[2] ** 2
+        may_meet = n != own and _may_meet(solid, point, ray, 0.0)
         distance = _hit(solid, point, ray) if may_meet else MISS
         if distance < nearest:
             nearest, other = distance, n
@@ -314,7 +356,7 @@ def _mirror_image(stage: Stage, lit: np.ndarray, own: int, point: Vector, ray: V
     if other < 0:
         return _surroundings(stage, lit, point, ray)
     point = _plus(point, nearest, ray)
-    light, ray = _surface(stage, lit, 0, other, point, ray)
+    light, ray = _surface(stage, lit, _NO_CASTERS, other, point, ray)
     tint = _plus(_BLACK, stage.objects[other, 6] * stage.look.mirror, _at(stage.objects, other, 7))
     return _plus(light, 1.0, _tinted(tint, _surroundings(stage, lit, point, ray)))
 
@@ -350,13 +392,13 @@ def _frame(stage: Stage, solid: Solid) -> tuple[int, int, int, int]:
 @_compiled
 def all_show(stage: Stage, pixels: int) -> bool:
     """Whether each object shows at least so many pixels. It stops counting there."""
-    camera = _at(stage.rig, 0)
+    camera = stage.rig[0]
     for n in range(len(stage.objects)):
         solid, shown = _solid(stage.objects, n), 0
         top, bottom, left, right = _frame(stage, solid)
         for row in range(top, bottom):
             for column in range(left, right if shown < pixels else left):
-                ray = _ray(stage, column + 0.5, row + 0.5)
+                ray = _ray(stage, row, column)
                 distance = _hit(solid, camera, ray)
                 if distance < MISS:
                     shown += distance < _nearest_other(stage, n, camera, ray)[0]
@@ -368,23 +410,25 @@ def all_show(stage: Stage, pixels: int) -> bool:
 @_compiled
 def find_objects(stage: Stage, owners: np.ndarray) -> np.ndarray:
     """Fills the [height, width] `owners` with each pixel's object, or −1. Returns distances."""
-    distances, camera = np.empty((HEIGHT, WIDTH), np.float32), _at(stage.rig, 0)
+    distances, camera = np.empty((HEIGHT, WIDTH), np.float32), stage.rig[0]
     owners[:] = -1
     for n in range(len(stage.objects)):
         solid = _solid(stage.objects, n)
         top, bottom, left, right = _frame(stage, solid)
         for row in range(top, bottom):
             for column in range(left, right):
-                distance = _hit(solid, camera, _ray(stage, column + 0.5, row + 0.5))
+                distance = _hit(solid, camera, _ray(stage, row, column))
                 if distance < (MISS if owners[row, column] < 0 else distances[row, column]):
                     distances[row, column], owners[row, column] = distance, n
     return distances
 
 
 @_part
-def _uncovered(stage: Stage, point: Vector) -> Vector:
+def _uncovered(stage: Stage, bits: int, point: Vector) -> Vector:
     """From under a flat base to beside it, or its darkness would seep out between grid points."""
     for n in range(len(stage.objects)):
+        if not bits >> n & 1:
+            continue
         solid = _solid(stage.objects, n)
         x, y, _ = _local(solid, point)
         out = (max(abs(x), abs(y)) if solid[5] == CUBE else math.sqrt(x * x + y * y)) / 1.06
@@ -393,18 +437,41 @@ def _uncovered(stage: Stage, point: Vector) -> Vector:
     return point
 
 
+@_part
+def _floor(stage: Stage, column: float, row: float) -> Vector:
+    camera, ray = stage.rig[0], _towards(stage, column, row)
+    return _plus(camera, -camera[2] / ray[2], ray)
+
+
 @_compiled
-def _draw_ground(stage: Stage, out: np.ndarray) -> np.ndarray:
-    """Returns the grid of its linear light."""
-    lit = np.empty((HEIGHT // GRID + 1, WIDTH // GRID + 1, 3))
-    lines = np.empty((len(lit), 3 * WIDTH), np.float32)  # the grid's rows, encoded and stretched
-    camera = _at(stage.rig, 0)
-    for i in range(lit.shape[0]):
+def _light_grid(stage: Stage) -> np.ndarray:
+    """[rows, columns, 3]: the ground's linear light."""
+    lit, reach = np.empty((HEIGHT // GRID + 1, WIDTH // GRID + 1, 3)), GRID * (TILE - 1) / 2
+    for i in range(lit.shape[0]):  # first with no shadows, which the compiler can vectorise
         for j in range(lit.shape[1]):
-            ray = _ray(stage, GRID * j, GRID * i)
-            point = _uncovered(stage, _plus(camera, -camera[2] / ray[2], ray))
-            light = _light_ground(stage, len(stage.objects), point)
-            lit[i, j, 0], lit[i, j, 1], lit[i, j, 2] = light
+            point = _floor(stage, GRID * j, GRID * i)
+            lit[i, j, 0], lit[i, j, 1], lit[i, j, 2] = _light_ground(stage, _NO_CASTERS, point)
+    for top in range(0, lit.shape[0], TILE):
+        for left in range(0, lit.shape[1], TILE):
+            x, y = GRID * left + reach, GRID * top + reach
+            middle = _floor(stage, x, y)
+            furthest = _floor(stage, x + math.copysign(reach, x - WIDTH / 2), y - reach)
+            corner = _plus(furthest, -1.0, middle)
+            casters = _casters(stage, -1, middle, math.sqrt(_dot(corner, corner)))
+            if casters == _NO_CASTERS:
+                continue
+            for i in range(top, min(top + TILE, lit.shape[0])):
+                for j in range(left, min(left + TILE, lit.shape[1])):
+                    point = _floor(stage, GRID * j, GRID * i)
+                    point = _uncovered(stage, casters[3], point) if casters[3] else point
+                    lit[i, j, 0], lit[i, j, 1], lit[i, j, 2] = _light_ground(stage, casters, point)
+    return lit
+
+
+@_compiled
+def _draw_ground(lit: np.ndarray, out: np.ndarray) -> None:
+    lines = np.empty((len(lit), 3 * WIDTH), np.float32)  # the grid's rows, encoded and stretched
+    for i in range(len(lit)):
         for j in range(WIDTH // GRID):
             for channel in range(3):
                 left, right = _encoded(lit[i, j, channel]), _encoded(lit[i, j + 1, channel])
@@ -417,7 +484,6 @@ def _draw_ground(stage: Stage, out: np.ndarray) -> np.ndarray:
         share = np.float32((row % GRID + 0.5) / GRID)
         for n in range(3 * WIDTH):
             flat[row, n] = np.int32(upper[n] + (lower[n] - upper[n]) * share)
-    return lit
 
 
 @_compiled
@@ -440,16 +506,21 @@ def _soften(image: np.ndarray) -> None:
 @_compiled
 def trace(stage: Stage, out: np.ndarray) -> None:
     """Fills the [height, width, 3] uint8 `out`."""
-    owners, camera = np.empty((HEIGHT, WIDTH), np.int8), _at(stage.rig, 0)
-    distances, lit = find_objects(stage, owners), _draw_ground(stage, out)
+    owners, camera = np.empty((HEIGHT, WIDTH), np.int8), stage.rig[0]
+    distances, lit = find_objects(stage, owners), _light_grid(stage)
+    _draw_ground(lit, out)
+    casters = [_NO_CASTERS] * len(stage.objects)
+    for n in range(len(casters)):
+        x, y, half = _at(stage.objects, n)
+        casters[n] = _casters(stage, n, (x, y, half), 1.57 * half)
     for row in range(HEIGHT):
         for column in range(WIDTH):
             own = int(owners[row, column])
             if own < 0:
                 continue
-            ray = _ray(stage, column + 0.5, row + 0.5)
+            ray = _ray(stage, row, column)
             point = _plus(camera, distances[row, column], ray)
-            light, ray = _surface(stage, lit, len(stage.objects), own, point, ray)
+            light, ray = _surface(stage, lit, casters[own], own, point, ray)
             if stage.objects[own, 6] > 0:
                 image = _mirror_image(stage, lit, own, point, ray)
                 light = _plus(light, stage.look.mirror, _tinted(image, _at(stage.objects, own, 7)))

@@ -51,6 +51,13 @@ def family(program: Program) -> str:
     return _FAMILIES[program.operation]
 
 
+def outline(step: Step) -> object:
+    """Equal for two steps if either in place of the other changes no type, family or depth."""
+    function, inputs, words = step
+    valid = len(words) == 1 and _TAKER.get(words[0]) == function
+    return (_OURS[function], inputs) if valid else step
+
+
 def from_steps(steps: Sequence[Step]) -> Program:
     done: list[Program] = []
     sizes: list[int] = []

@@ -192,7 +192,8 @@ class Stored(Suite):
         tests += [Split(self.tested.source, self.tested.questions)] if self.tested else []
         trained = set(train.images.fingerprints)
         tested = {key for test in tests for keys in _keys(test, trained) for key in keys}
-        shared = {image for image, _ in tested}
+        if not (shared := {image for image, _ in tested}):
+            return torch.zeros(len(train.questions), dtype=torch.bool)
         return torch.tensor([not tested.isdisjoint(keys) for keys in _keys(train, shared)])
 
 

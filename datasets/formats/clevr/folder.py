@@ -104,7 +104,7 @@ def _split(file: Path, labels: dict[str, int], cache: Cache) -> Split:
 
     home = _entries(root).get("images", root / "images")
     home = next((path for path in home.glob("*/") if path.name.lower() == stem), home)
-    paths = [home / Path(name).name for name in names]
+    paths = [home / name.rpartition("/")[2] for name in names]
     images = Files(paths, Index.of(paths, cache), (HEIGHT, WIDTH))
 
     beside = _within(root, "scenes")

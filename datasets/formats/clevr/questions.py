@@ -2,8 +2,9 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, overload
 
@@ -11,7 +12,7 @@ import numpy as np
 import torch
 
 from ...clevr.grammar import clevr_grammar
-from ...clevr.programs import Step, family, from_steps
+from ...clevr.programs import Step, family, from_steps, outline
 from ...errors import InputError
 from ...examples import Questions
 from ...images.files import Arrays
@@ -19,6 +20,8 @@ from ...language.phrases import kind_at
 from ...language.programs import UNDEFINED, Program
 from ...metrics.labels import spelling
 from .packing import fault, pack, read_list, unpack
+
+Tags = tuple[str | None, int | None]  # the family and the depth
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,16 +64,16 @@ def convert(path: Path) -> Arrays:
 
     entries = read_list(path, "questions", numbered)
     steps, images, labels, kinds, rows = list(numbers), dict[str, int](), {}, {}, []
+    tags_of = _tagger(steps)
     for n, entry in enumerate(entries):
         try:
             image = images.setdefault(_text(entry, "image_filename"), len(images))
             text, answer = _text(entry, "question"), _answer(entry.get("answer"))
             code = entry.get("program") or ()
-            program = from_steps([steps[step] for step in code]) if code else answer and _read(text)
+            tags = tags_of(code) if code else _tags(_read(text) if answer else None)
         except (InputError, LookupError, TypeError) as error:
             raise fault(path, f"question {n}", error) from None
         label = labels.setdefault(answer, len(labels)) if answer else UNDEFINED
-        tags = (family(program), program.depth) if program else (None, None)
         kind = kinds.setdefault(tags, len(kinds))
         rows.append((image, label, kind, text, str(entry.get("question_index", n)), code))
     rows.sort(key=lambda row: row[0])
@@ -97,6 +100,18 @@ def restore(arrays: Arrays, labels: dict[str, int]) -> tuple[list[str], Question
     programs = _Programs(steps, arrays["code"].numpy(), arrays["bounds"].numpy())
     answers = torch.tensor([*numbers, UNDEFINED])[answers]
     return images, Questions(texts, image_of, answers, tags, programs or (), ids)
+
+
+def _tags(program: Program | None) -> Tags:
+    return (family(program), program.depth) if program else (None, None)
+
+
+def _tagger(steps: Sequence[Step]) -> Callable[[Sequence[int]], Tags]:
+    """It checks a program too. Most differ from an earlier one only in words that are valid."""
+    firsts: dict[object, int] = {}
+    alike = [firsts.setdefault(outline(step), n) for n, step in enumerate(steps)]
+    tags = cache(lambda code: _tags(from_steps([steps[n] for n in code])))
+    return lambda code: tags(tuple(map(alike.__getitem__, code)))
 
 
 def _text(entry: dict[str, Any], key: str) -> str:

@@ -21,7 +21,7 @@ CUBE_BEVEL, CYLINDER_BEVEL = 0.23, 0.08  # of the half-extent
 GRID = 4  # pixels between the points at which the ground is lit
 TILE = 4  # grid points each way that share their casters
 MISS = 1e9
-_NO_CASTERS = 0, 0, 0, 0
+_NO_CASTERS: Casters = 0, 0, 0, 0
 _BLACK, _WHITE, _UP = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0), (0.0, 0.0, 1.0)
 _LEVELS = 4095
 _LINEAR = np.linspace(0, 1, _LEVELS + 1)
@@ -509,7 +509,7 @@ def trace(stage: Stage, out: np.ndarray) -> None:
     owners, camera = np.empty((HEIGHT, WIDTH), np.int8), stage.rig[0]
     distances, lit = find_objects(stage, owners), _light_grid(stage)
     _draw_ground(lit, out)
-    casters = [_NO_CASTERS] * len(stage.objects)
+    casters: list[Casters] = [_NO_CASTERS] * len(stage.objects)
     for n in range(len(casters)):
         x, y, half = _at(stage.objects, n)
         casters[n] = _casters(stage, n, (x, y, half), 1.57 * half)

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from ..datasets.images.views import BLIND, View
 from ..datasets.task import Task
+from ..harness.contract.network import Network
 from ..harness.contract.vocabulary import PADDING, Vocabulary
 from .encoders import Baseline
 from .fusion import WIDTH, Fused, Product, classifier, image_vector, question_vector
@@ -19,7 +20,7 @@ class Deaf(nn.Sequential):
         return super().forward(images).index_select(0, image_of)
 
 
-class QuestionOnly(Baseline):
+class QuestionOnly(Network):
     """An LSTM that never sees the image."""
 
     def image_view(self, task: Task) -> View:
@@ -33,7 +34,7 @@ class ImageOnly(Baseline):
     """A CNN that never sees the question."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        return Deaf(image_vector(), classifier(WIDTH, vocabulary))
+        return Deaf(image_vector(self.grid), classifier(WIDTH, vocabulary))
 
 
 class BagOfWords(Baseline):
@@ -47,4 +48,4 @@ class BagOfWords(Baseline):
             nn.SiLU(),
             nn.Linear(128, WIDTH),
         )
-        return Fused(image_vector(), question, Product(), classifier(WIDTH, vocabulary))
+        return Fused(image_vector(self.grid), question, Product(), classifier(WIDTH, vocabulary))

@@ -39,4 +39,4 @@ class Bilinear(Baseline):
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         fuse, head = CompactBilinear(WIDTH, 512), classifier(512, vocabulary)
-        return Fused(image_vector(), question_vector(vocabulary), fuse, head)
+        return Fused(image_vector(self.grid), question_vector(vocabulary), fuse, head)

@@ -11,16 +11,16 @@ from torch import nn
 
 from ..harness.contract.method import PaperRow
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import CELLS, CellEncoder, QuestionEncoder, mlp
+from .encoders import CellEncoder, QuestionEncoder, mlp
 from .fusion import WIDTH, Concatenation, Fused, Product, classifier, image_vector, question_vector
 from .published import SIZES, PublishedNetwork, Sizes
 
 
-def published(vocabulary: Vocabulary, sizes: Sizes) -> nn.Module:
+def published(vocabulary: Vocabulary, grid: int, sizes: Sizes) -> nn.Module:
     """The Relation Network's CNN, with an MLP as deep and wide as its g and f together."""
-    cells, question = CellEncoder(sizes.channels), QuestionEncoder(vocabulary, 32)
+    cells, question = CellEncoder(grid, sizes.channels), QuestionEncoder(vocabulary, 32)
     head = nn.Sequential(
-        mlp(CELLS * cells.width + question.width, *sizes.g),
+        mlp(grid**2 * cells.width + question.width, *sizes.g),
         sizes.head(sizes.g[-1], len(vocabulary.answers)),
     )
     return Fused(nn.Sequential(cells, nn.Flatten()), question, Concatenation(), head)
@@ -39,9 +39,9 @@ class CnnLstm(PublishedNetwork):
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         if self.design != "tuned":
-            return published(vocabulary, SIZES[self.design])
+            return published(vocabulary, self.grid, SIZES[self.design])
         fuse, width = (
             (Product(), WIDTH) if self.fusion == "product" else (Concatenation(), 2 * WIDTH)
         )
         head = classifier(width, vocabulary)
-        return Fused(image_vector(), question_vector(vocabulary), fuse, head)
+        return Fused(image_vector(self.grid), question_vector(vocabulary), fuse, head)

@@ -11,8 +11,6 @@ from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
 from .encoders import (
-    CELLS,
-    GRID,
     Baseline,
     CellEncoder,
     Explained,
@@ -29,9 +27,9 @@ WIDTH, EPISODES, GLIMPSES = 64, 3, 4
 class Memory(nn.Module):
     snake: Tensor
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: int) -> None:
         super().__init__()
-        cells = CellEncoder()
+        cells = CellEncoder(grid)
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH), nn.ReLU())
         self.fusion = nn.GRU(WIDTH, WIDTH, batch_first=True, bidirectional=True)
         self.fused = nn.Parameter(torch.zeros(WIDTH))  # at first, a fact is just its cell
@@ -45,7 +43,7 @@ class Memory(nn.Module):
             for _ in range(EPISODES)
         )
         self.head = classifier(2 * WIDTH, vocabulary)
-        snake = torch.arange(CELLS).view(GRID, GRID)
+        snake = torch.arange(grid**2).view(grid, grid)
         snake[1::2] = snake[1::2].flip(1)
         self.register_buffer("snake", snake.flatten(), persistent=False)  # its own inverse
 
@@ -67,4 +65,4 @@ class DynamicMemory(Baseline):
     """A dynamic memory network: episodes of attention over fused facts."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        return Memory(vocabulary)
+        return Memory(vocabulary, self.grid)

@@ -1,9 +1,12 @@
 """Image and question encoders that the baselines share."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Annotated, Any
 
 import torch
+from annotated_types import Interval, MultipleOf
 from torch import Tensor, nn
 
 from ..datasets import streams
@@ -12,8 +15,7 @@ from ..datasets.task import Task
 from ..harness.contract.network import Network, resized
 from ..harness.contract.vocabulary import PADDING, Vocabulary
 
-SIZE, GRID = 75, 5
-CELLS = GRID * GRID
+SIZE, CELL = 75, 15  # pixels each way: of the usual image, and of a cell of its grid
 Explained = tuple[Tensor, dict[str, Tensor]]  # logits, with attention or features for the report
 
 
@@ -43,7 +45,7 @@ class SharpPool(nn.Module):
 
 
 class CellEncoder(nn.Module):
-    """Images as [images, 25, width] cells, whose last two features are their coordinates.
+    """Images as [images, grid², width] cells, whose last two features are their coordinates.
 
     By default, 5×5 patches and a 3×3 convolution are max-pooled to the grid. Given `strided`,
     it is instead the published stack of four stride-2 convolutions with those channels.
@@ -51,7 +53,7 @@ class CellEncoder(nn.Module):
 
     coordinates: Tensor
 
-    def __init__(self, strided: Sequence[int] = (), sharp: bool = False) -> None:
+    def __init__(self, grid: int, strided: Sequence[int] = (), sharp: bool = False) -> None:
         super().__init__()
         if strided:
             layers = [convolution(i, o, 3, 2, 1) for i, o in pairwise([3, *strided])]
@@ -59,13 +61,13 @@ class CellEncoder(nn.Module):
             layers = [convolution(3, 32, 5, 5, 0), convolution(32, 64, 3, 1, 1), nn.MaxPool2d(3)]
         if sharp:
             layers[-1] = SharpPool()
-        self.layers = nn.Sequential(*layers)
+        self.grid, self.layers = grid, nn.Sequential(*layers)
         self.width = (strided[-1] if strided else 96 if sharp else 64) + 2
-        steps = torch.linspace(-1.5, 1.5, GRID)
+        steps = torch.linspace(-1.5, 1.5, grid)
         self.register_buffer("coordinates", torch.cartesian_prod(steps, steps), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        cells = self.layers(resized(images, SIZE)).flatten(2).mT
+        cells = self.layers(resized(images, CELL * self.grid)).flatten(2).mT
         return torch.cat([cells, self.coordinates.expand(len(cells), -1, -1)], dim=-1)
 
 
@@ -110,11 +112,24 @@ def glimpse(scores: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
 
 def attending(logits: Tensor, *attention: Tensor) -> Explained:
     """Logits with a map: the mean of some [questions, cells] attention."""
-    return logits, {"attention": torch.stack(attention).mean(0).view(-1, GRID, GRID)}
+    mean = torch.stack(attention).mean(0)
+    return logits, {"attention": mean.unflatten(1, (math.isqrt(mean.shape[1]), -1))}
 
 
 class Baseline(Network):
-    """The built-in networks work at one size, so larger images are shrunk before they are kept."""
+    """The built-in networks work on squares, so larger images are shrunk before they are kept."""
+
+    # The square's side. None is 75.
+    size: Annotated[int, Interval(ge=CELL * 2, le=CELL * 15), MultipleOf(CELL)] | None = None
+
+    @classmethod
+    def defaults_for(cls, task: Task) -> Mapping[str, Any]:
+        least = task.known_world.least_side if task.known_world else 0
+        return {"size": CELL * math.ceil(least / CELL)} if least > SIZE else {}
+
+    @property
+    def grid(self) -> int:
+        return (self.size or SIZE) // CELL
 
     def image_view(self, task: Task) -> View:
-        return View.at_most(SIZE, task.image_size)
+        return View.at_most(CELL * self.grid, task.image_size)

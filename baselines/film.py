@@ -1,15 +1,16 @@
 """Perez et al., "FiLM: Visual Reasoning with a General Conditioning Layer" (2018).
 
 The question sets a gain γ and a shift β for each channel of a stack of residual blocks.
-Departures: 64 channels on a 5×5 grid, not 128 on 14×14; the 3×3 convolutions all come before the
-first modulation, so that they run once for an image; and the classifier pools by mean and maximum.
+Departures: 64 channels on a grid of 5×5 (8×8 for CLEVR), not 128 on 14×14; the 3×3 convolutions
+all come before the first modulation, so that they run once for an image; and the classifier pools
+by mean and maximum.
 """
 
 import torch
 from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import GRID, Baseline, CellEncoder, Explained, QuestionEncoder, convolution, mlp
+from .encoders import Baseline, CellEncoder, Explained, QuestionEncoder, convolution, mlp
 from .fusion import classifier
 
 WIDTH, CONVOLUTIONS, BLOCKS = 64, 4, 2
@@ -28,9 +29,10 @@ class Block(nn.Module):
 
 
 class Modulated(nn.Module):
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: int) -> None:
         super().__init__()
-        cells, self.question = CellEncoder(sharp=True), QuestionEncoder(vocabulary)
+        self.grid = grid
+        cells, self.question = CellEncoder(grid, sharp=True), QuestionEncoder(vocabulary)
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH))
         self.stem = nn.ModuleList(convolution(WIDTH, WIDTH, 3, 1, 1) for _ in range(CONVOLUTIONS))
         self.generator = nn.Linear(self.question.width, 2 * BLOCKS * WIDTH)
@@ -38,7 +40,7 @@ class Modulated(nn.Module):
         self.head = classifier(2 * WIDTH, vocabulary)
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Explained:
-        grid = self.cells(images).mT.unflatten(2, (GRID, GRID))
+        grid = self.cells(images).mT.unflatten(2, (self.grid, self.grid))
         for layer in self.stem:
             grid = grid + layer(grid)
         change, beta = self.generator(self.question(words)).view(-1, 2, BLOCKS, 1, WIDTH).unbind(1)
@@ -57,4 +59,4 @@ class Film(Baseline):
     """Feature-wise linear modulation of a CNN by the question."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        return Modulated(vocabulary)
+        return Modulated(vocabulary, self.grid)

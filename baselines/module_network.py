@@ -172,6 +172,9 @@ class ModuleNetwork(Baseline):
         if isinstance(grammar, Templates) and "ternary" in grammar.kinds:
             raise Unsupported("it has no module that relates three objects.")
 
+    def ignored_parameters(self) -> Mapping[str, str]:
+        return {"size": "by this network, whose grid is fixed"} if self.size else {}
+
     def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
         """In training, `task` is the one trained on, whose grammar may not be `self.task`'s."""
         return Modules(task, len(vocabulary.answers))

@@ -10,14 +10,16 @@ from torch import Tensor, nn
 
 from ..harness.contract.method import PaperRow
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import CELLS, CellEncoder, QuestionEncoder, mlp
+from .encoders import CellEncoder, QuestionEncoder, mlp
 from .published import SIZES, PublishedNetwork, Sizes
 
 
 class GatedRelations(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, width: int = 64, hidden: int = 128) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, grid: int, width: int = 64, hidden: int = 128
+    ) -> None:
         super().__init__()
-        self.cells, self.question = CellEncoder(), QuestionEncoder(vocabulary)
+        self.cells, self.question = CellEncoder(grid), QuestionEncoder(vocabulary)
         self.objects = mlp(self.cells.width, 96)
         self.first, self.second = nn.Linear(96, width), nn.Linear(96, width, bias=False)
         self.offset = nn.Linear(4, width, bias=False)
@@ -59,18 +61,21 @@ def _unit_rms(vectors: Tensor) -> Tensor:
 
 
 class ConcatenatedRelations(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, sizes: Sizes) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: int, sizes: Sizes) -> None:
         super().__init__()
-        self.cells, self.question = CellEncoder(sizes.channels), QuestionEncoder(vocabulary, 32)
+        self.cells, self.question = (
+            CellEncoder(grid, sizes.channels),
+            QuestionEncoder(vocabulary, 32),
+        )
         self.g = mlp(2 * self.cells.width + self.question.width, *sizes.g)
         self.f = sizes.head(sizes.g[-1], len(vocabulary.answers))
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Tensor:
         cells, questions = self.cells(images).index_select(0, image_of), self.question(words)
-        sums = []
+        count, sums = cells.shape[1], []
         for objects, question in zip(cells.split(64), questions.split(64), strict=True):
             parts = objects[:, :, None], objects[:, None], question[:, None, None]
-            pairs = torch.cat([part.expand(-1, CELLS, CELLS, -1) for part in parts], dim=-1)
+            pairs = torch.cat([part.expand(-1, count, count, -1) for part in parts], dim=-1)
             sums.append(self.g(pairs).sum((1, 2)))
         return self.f(torch.cat(sums))
 
@@ -82,5 +87,5 @@ class RelationNetwork(PublishedNetwork):
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         if self.design == "tuned":
-            return GatedRelations(vocabulary)
-        return ConcatenatedRelations(vocabulary, SIZES[self.design])
+            return GatedRelations(vocabulary, self.grid)
+        return ConcatenatedRelations(vocabulary, self.grid, SIZES[self.design])

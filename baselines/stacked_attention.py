@@ -51,9 +51,9 @@ class Hop(nn.Module):
 
 
 class Stack(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, question: nn.Module, hops: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: int, question: nn.Module, hops: int) -> None:
         super().__init__()
-        cells = CellEncoder()
+        cells = CellEncoder(grid)
         self.cells = nn.Sequential(cells, mlp(cells.width, WIDTH, WIDTH), nn.LayerNorm(WIDTH))
         self.question, self.hops = question, nn.ModuleList(Hop() for _ in range(hops))
         self.head = classifier(WIDTH, vocabulary)
@@ -74,5 +74,5 @@ class StackedAttention(Baseline):
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         if self.question_encoder == "cnn":
-            return Stack(vocabulary, ConvolutionalQuestion(vocabulary), self.hops)
-        return Stack(vocabulary, QuestionEncoder(vocabulary, WIDTH), self.hops)
+            return Stack(vocabulary, self.grid, ConvolutionalQuestion(vocabulary), self.hops)
+        return Stack(vocabulary, self.grid, QuestionEncoder(vocabulary, WIDTH), self.hops)

@@ -39,9 +39,9 @@ class Layer(nn.Module):
 
 
 class EncoderDecoder(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, encode: int = 3, decode: int = 3) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: int, encode: int = 3, decode: int = 3) -> None:
         super().__init__()
-        cells, self.question = CellEncoder(sharp=True), QuestionEncoder(vocabulary, WIDTH)
+        cells, self.question = CellEncoder(grid, sharp=True), QuestionEncoder(vocabulary, WIDTH)
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH))
         self.encoder, self.norm = nn.ModuleList(Layer() for _ in range(encode)), nn.LayerNorm(WIDTH)
         self.decoder = nn.ModuleList(Layer() for _ in range(decode))
@@ -73,4 +73,4 @@ class Transformer(Baseline):
     """Self-attention over the image's cells, read by the question through cross-attention."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        return EncoderDecoder(vocabulary)
+        return EncoderDecoder(vocabulary, self.grid)

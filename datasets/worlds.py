@@ -34,6 +34,10 @@ class SceneModel:
 
     synonyms: ClassVar[Mapping[str, str]] = {"none": "0"}  # what else a reply may call an answer
     format: ClassVar[str] = "folder"  # in which it is exported, unless another is asked for
+    least_side: ClassVar[int] = 0  # of a square image in which the smallest object is still plain
+    # An image is of this world if, over every square of this side, its mean colour is so near
+    # (out of 1) to that of a rendering.
+    tolerance: ClassVar[tuple[int, float]] = 5, 0.25
     reported_by: ClassVar[Sequence[str]] = ()  # tags whose breakdowns are printed with its results
 
     def __init_subclass__(cls) -> None:
@@ -74,6 +78,10 @@ class SceneModel:
     def latents(self, scenes: Scenes) -> Sequence[Tensor]:
         """The arrays that fix these scenes."""
         return scenes.arrays
+
+    def alike(self, found: Scenes, true: Scenes) -> Tensor | None:
+        """[scenes] bool: whether each inferred scene counts as the true one, if one can say."""
+        return None
 
     def annotate(
         self, scenes: Scenes, image_of: Tensor, tags: Mapping[str, Sequence]
@@ -163,3 +171,6 @@ class World(SceneModel):
 
     def latents(self, scenes: Scenes) -> Sequence[Tensor]:
         return (self.encode(scenes),)
+
+    def alike(self, found: Scenes, true: Scenes) -> Tensor:
+        return (self.encode(found) == self.encode(true)).all(-1)

@@ -74,8 +74,9 @@ class Record(BaseModel, frozen=True):
 
     @property
     def request(self) -> tuple[Any, ...]:
-        """What the user asked for."""
-        return self.target, self.params, self.suite, self.images, self.device, self.train_suites
+        """What the user asked for. A parameter that is None may be newer than another result."""
+        params = {name: value for name, value in self.params.items() if value is not None}
+        return self.target, params, self.suite, self.images, self.device, self.train_suites
 
     @property
     def setup(self) -> tuple[Any, ...]:

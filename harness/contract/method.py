@@ -57,12 +57,21 @@ class Method(Parameterised, root=True):
     devices: ClassVar[tuple[str, ...]] = ("cpu", "cuda")  # on any other, it runs on the CPU
     # Settings under which hardly two particles are alike: `bench particles` times that case too.
     all_distinct: ClassVar[Mapping[str, Any]] = {}
-    settings_for_ask: ClassVar[Mapping[str, Any]] = {}  # where it judges users' own images
     paper: ClassVar[PaperRow | None] = None  # not inherited
 
     task: Task  # set before any of the functions below is called
     device: torch.device  # set, like `trained`, before `prepare`
     trained: Mapping[str, Trained]
+
+    @classmethod
+    def defaults_for(cls, task: Task) -> Mapping[str, Any]:
+        """Parameters whose defaults are different on this task. A budget or a setting overrules."""
+        return {}
+
+    @classmethod
+    def settings_for_ask(cls, task: Task) -> Mapping[str, Any]:
+        """Where it judges users' own images."""
+        return {}
 
     def check(self) -> None:
         """Before any long work: raise `InputError` for a bad setting, `Unsupported` for a task."""

@@ -43,7 +43,8 @@ class Trial:
     @contextmanager
     def method(self, task: Task) -> Iterator[Method]:
         with self.plugin.active():
-            method = parameters.create(self.plugin.cls, self.settings, self.plugin.name)
+            settings = {**self.plugin.cls.defaults_for(task), **self.settings}
+            method = parameters.create(self.plugin.cls, settings, self.plugin.name)
             method.task = task
             yield method
 
@@ -80,6 +81,13 @@ def choose(method: MethodLike) -> tuple[Plugin[Method], dict[str, Any]]:
     if isinstance(method, Method):
         return find(type(method), Method, "method"), fields.changed(method)
     return find(method, Method, "method"), {}
+
+
+def only(method: MethodLike, params: Mapping[str, Any], budget: str, command: str) -> Trial:
+    trial, *others = sweep([choose(method)], params, budget)
+    if others:
+        raise InputError(f"{command} takes one value for each parameter, not a list.")
+    return trial
 
 
 def sweep(

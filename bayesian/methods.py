@@ -9,6 +9,8 @@ from typing import Annotated, Any, ClassVar, Literal, cast
 
 from annotated_types import Interval
 
+from ..datasets.clevr.world import Clevr
+from ..datasets.errors import InputError
 from ..datasets.images.views import BLIND, View
 from ..datasets.sort_of_clevr.world import SortOfClevr
 from ..datasets.task import Task
@@ -16,6 +18,8 @@ from ..harness.contract.method import Batch, Oracle, OracleBatch, PaperRow
 from ..harness.contract.parameters import Count
 from ..harness.contract.prediction import Posterior, Readings
 from ..harness.contract.recipe import Recipe
+from .clevr.compilation import ClevrCompilation
+from .clevr.inference import MOST_PARTICLES, infer
 from .proposals.compilation import RECIPES, Compilation, Design
 from .scenes.gibbs import require_small
 from .scenes.importance import Inference, PriorProposal, SceneProposal
@@ -74,15 +78,58 @@ class CompiledScenes(SampledScenes):
         return move(self.task, batch, weighted, self.particles, sweeps) if sweeps else weighted
 
 
-class Bayesian(InferredPrograms, CompiledScenes):
+class AnyScenes(CompiledScenes):
+    """CLEVR's too, which are no list of discrete choices and so have a proposal of their own."""
+
+    @classmethod
+    def defaults_for(cls, task: Task) -> Mapping[str, Any]:
+        on_clevr = isinstance(task.known_world, Clevr)
+        return {"examples": ClevrCompilation.examples} if on_clevr else {}
+
+    @property
+    def on_clevr(self) -> bool:
+        return isinstance(self.task.known_world, Clevr) and self.proposal == "auto"
+
+    def check(self) -> None:
+        if not self.on_clevr:
+            return super().check()
+        if self.particles > MOST_PARTICLES:
+            raise InputError(f"On CLEVR, particles must be at most {MOST_PARTICLES:,}.")
+
+    def ignored_parameters(self) -> Mapping[str, str]:
+        unused = {"moves": self.moves, "likelihood": self.likelihood != "auto"}
+        here = {name: "on CLEVR" for name, given in unused.items() if given and self.on_clevr}
+        return {**super().ignored_parameters(), **here}
+
+    def recipes(self) -> Mapping[str, Recipe]:
+        if not self.on_clevr:
+            return super().recipes()
+        return {"proposal": ClevrCompilation(examples=self.examples, scenes=self.scenes)}
+
+    def images_per_batch(self) -> int:
+        return 8 if self.on_clevr else super().images_per_batch()
+
+    def infer_scenes(self, batch: Batch) -> Inference:
+        if not self.on_clevr:
+            return super().infer_scenes(batch)
+        seen = self.trained["proposal"].network(batch.images)
+        return infer(batch.images, seen, self.particles, self.temperature, self.width)
+
+
+class Bayesian(InferredPrograms, AnyScenes):
     """Inference compilation for the scene, ABC for the question, and a symbolic solver."""
 
     paper = PaperRow(3, 1.0, 1.0)
-    # To allow for compression.
-    settings_for_ask: ClassVar[Mapping[str, Any]] = {"particles": 5000, "temperature": 3.0}
+
+    @classmethod
+    def settings_for_ask(cls, task: Task) -> Mapping[str, Any]:
+        """To allow for compression, as CLEVR's likelihood does already."""
+        return (
+            {} if isinstance(task.known_world, Clevr) else {"particles": 5000, "temperature": 3.0}
+        )
 
 
-class TrueQuestion(CompiledScenes, Oracle):
+class TrueQuestion(AnyScenes, Oracle):
     """The Bayesian method, given each question's true program."""
 
     paper = PaperRow(4, 1.0, 1.0)

@@ -39,7 +39,7 @@ def official(folder, split="train"):
 
 
 def errors(scenes, images, look=None):
-    return renderer.render(scenes, look).short() - images
+    return renderer.render(scenes, [look or Look()] * len(scenes)).short() - images
 
 
 def fit(scenes, images):

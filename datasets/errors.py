@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+from collections import Counter
 from collections.abc import Iterable
 
 
@@ -23,3 +24,8 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
 def require_extra(module: str, extra: str) -> None:
     if importlib.util.find_spec(module) is None:
         raise Unsupported(f"it needs {module}. In the harness's folder: pip install '.[{extra}]'")
+
+
+def require_distinct(values: Iterable[str], name: str, place: object) -> None:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise InputError(f"The {name} {repeated[0]} is used more than once in {place}.")

@@ -1,9 +1,11 @@
 """Batches of scenes, in the form that the executor reads, whatever their world."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -80,3 +82,17 @@ class Scenes:
             attributes={name: change(part) for name, part in self.attributes.items()},
             rig=None if self.rig is None else change(self.rig),
         )
+
+    def as_json(self) -> str:
+        rig = None if self.rig is None else self.rig.tolist()
+        attributes = {name: part.tolist() for name, part in self.attributes.items()}
+        return json.dumps([self.centres.tolist(), attributes, rig])
+
+    @classmethod
+    def from_json(cls, text: str) -> "Scenes":
+        def restored(values: list) -> Tensor:
+            return torch.from_numpy(np.array(values))
+
+        centres, attributes, rig = json.loads(text)
+        attributes = {name: restored(values) for name, values in attributes.items()}
+        return cls(restored(centres), attributes=attributes, rig=rig and restored(rig))

@@ -51,7 +51,10 @@ class Task:
     def world(self) -> World:
         """The simulator, for what needs each object to be one discrete choice."""
         if not isinstance(self.simulator, World):
-            raise Unsupported("it needs a World, in which each object is one discrete choice.")
+            raise Unsupported(
+                "it needs a simulator that places each object by one discrete choice (a World), "
+                "and this one does not."
+            )
         return self.simulator
 
     @cached_property

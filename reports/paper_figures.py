@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .figures import Drawing, Sheet, log_x, picture_grid
@@ -30,13 +31,17 @@ def inferred_scenes(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
     shown = [inferring[n] for n in sorted(ranked[:MAX_METHODS])]
     if not shown:
         return None
-    firsts = shown[0].questions.drop_duplicates("image").head(SHOWN_IMAGES)
-    strips = {"observed": pictures.observed(shown[0], firsts["image"].tolist())}
+    firsts = shown[0].questions.dropna(subset="scene").drop_duplicates("image").head(SHOWN_IMAGES)
+    if not (observed := pictures.observed(shown[0], firsts["image"].tolist())):
+        return None
+    strips: dict[str, Sequence[np.ndarray] | None] = {"observed": observed}
     strips |= {
         row.label: pictures.inferred(row, row.questions["scene"][firsts.index].tolist())
         for row in shown
     }
-    figure, grid = picture_grid(len(strips), len(firsts), (0.85, 0.85))
+    height, width, _ = observed[0].shape
+    inches = 0.85 * max(1, width / height)
+    figure, grid = picture_grid(len(strips), len(firsts), (inches, 0.85))
     figure.set_figwidth(figure.get_figwidth() + 1.8)
     for line, (label, images) in zip(grid, strips.items(), strict=True):
         if images is None:

@@ -19,6 +19,7 @@ FLOORS = [
     ["baselines", "bayesian", "bayesian.engines"],
     ["bayesian.methods", "bayesian.reference"],
     ["bayesian.solver"],
+    ["bayesian.clevr"],
     ["bayesian.answers", "bayesian.language", "bayesian.proposals", "bayesian.scenes"],
     ["harness.__main__"],
     ["harness.cli"],
@@ -34,7 +35,13 @@ FLOORS = [
     ["datasets.examples", "datasets.task", "datasets.metrics"],
     ["datasets.worlds"],
     ["datasets.images", "datasets.language", "datasets.prior"],
-    ["datasets.errors", "datasets.fields", "datasets.scenes", "datasets.streams"],
+    [
+        "datasets.errors",
+        "datasets.fields",
+        "datasets.scenes",
+        "datasets.streams",
+        "datasets.threads",
+    ],
 ]
 FLOOR = {room: floor for floor, rooms in enumerate(FLOORS) for room in rooms}
 PACKAGES = ["baselines", "bayesian", "datasets", "harness", "reports"]

@@ -62,6 +62,7 @@ class BayesianPyprob(Bayesian):
 
     def check(self) -> None:
         require_extra("pyprob", "pyprob")
+        self.task.require("world")
         super().check()
 
     def ignored_parameters(self) -> Mapping[str, str]:

@@ -29,3 +29,11 @@ def project(points: np.ndarray, camera: np.ndarray) -> np.ndarray:
     seen = (points - camera[..., None, :]) @ axes(camera).swapaxes(-1, -2)
     pixels = seen[..., :2] / seen[..., 2:] * FOCAL_LENGTH + (WIDTH / 2, HEIGHT / 2)
     return np.concatenate([pixels, seen[..., 2:]], axis=-1)
+
+
+def unproject(pixels: np.ndarray, heights: np.ndarray, camera: np.ndarray) -> np.ndarray:
+    """[..., points, 3]: the points at these heights that are seen at [..., points, 2] pixels."""
+    flat = (pixels - (WIDTH / 2, HEIGHT / 2)) / FOCAL_LENGTH
+    rays = np.concatenate([flat, np.ones_like(flat[..., :1])], -1) @ axes(camera)
+    camera = camera[..., None, :]
+    return camera + rays * ((heights - camera[..., 2]) / rays[..., 2])[..., None]

@@ -2,6 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from torch import Tensor
+
+from .. import streams
+
 # The key, fill and back lamps, and the sun: each one's size, and its colour.
 LAMPS = (
     (0.5, 1.0, 0.932, 0.817),
@@ -10,6 +15,9 @@ LAMPS = (
     (0.2, 1.0, 1.0, 1.0),
 )
 SUN = (0.415, -0.195, 0.889)  # the way to it
+# How far, in its logarithm, a lamp's strength and any other constant may be from its fitted value.
+STRENGTH_JITTER, JITTER = 0.2, 0.6
+_BRIGHT = ("diffusion", "mirror")  # these act as strengths
 
 
 class Look(NamedTuple):
@@ -37,3 +45,13 @@ class Look(NamedTuple):
     blur: float = 0.377  # the lamps, in the rough lobe
     roughness: float = 0.164
     glint: float = 0.634  # the lamps, in the sharp lobe
+
+
+def jittered(keys: Tensor) -> list[Look]:
+    """One for each key. What learns from these cannot come to rely on our shading being exact."""
+    strengths, *others = Look()
+    spread = np.repeat([STRENGTH_JITTER, JITTER], [len(strengths), len(others)])
+    spread[[len(strengths) - 1 + Look._fields.index(name) for name in _BRIGHT]] = STRENGTH_JITTER
+    moves = 2 * streams.uniform(streams.split(keys, len(spread))).cpu().numpy() - 1
+    rows = (np.array([*strengths, *others]) * np.exp(spread * moves)).tolist()
+    return [Look(tuple(row[: len(strengths)]), *row[len(strengths) :]) for row in rows]

@@ -20,6 +20,7 @@ CUBE, SPHERE, CYLINDER = range(3)
 CUBE_BEVEL, CYLINDER_BEVEL = 0.23, 0.08  # of the half-extent
 GRID = 4  # pixels between the points at which the ground is lit
 TILE = 4  # grid points each way that share their casters
+REFLECTED = 32  # pixels beyond a window in which shadows are still cast, for metal to reflect
 MISS = 1e9
 _NO_CASTERS: Casters = 0, 0, 0, 0
 _BLACK, _WHITE, _UP = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0), (0.0, 0.0, 1.0)
@@ -40,6 +41,7 @@ class Stage(NamedTuple):
     axes: tuple[Vector, ...]  # the camera's
     aims: tuple[Vector, ...]  # the rig's places as unit vectors
     look: Look
+    window: tuple[int, int, int, int]  # top, bottom, left and right: beyond it, only bare ground
 
 
 # Vectors.
@@ -382,10 +384,10 @@ def _frame(stage: Stage, solid: Solid) -> tuple[int, int, int, int]:
         x, y, _ = _seen(stage, _plus((solid[0], solid[1], 0.0), solid[2], aside))
         top, bottom, left, right = min(top, y), max(bottom, y), min(left, x), max(right, x)
     return (
-        max(0, int(top)),
-        min(HEIGHT, int(bottom) + 1),
-        max(0, int(left)),
-        min(WIDTH, int(right) + 1),
+        max(stage.window[0], int(top)),
+        min(stage.window[1], int(bottom) + 1),
+        max(stage.window[2], int(left)),
+        min(stage.window[3], int(right) + 1),
     )
 
 
@@ -454,6 +456,9 @@ def _light_grid(stage: Stage) -> np.ndarray:
     for top in range(0, lit.shape[0], TILE):
         for left in range(0, lit.shape[1], TILE):
             x, y = GRID * left + reach, GRID * top + reach
+            above, below = stage.window[0] - y, y - stage.window[1]
+            if max(above, below, stage.window[2] - x, x - stage.window[3]) > REFLECTED:
+                continue
             middle = _floor(stage, x, y)
             furthest = _floor(stage, x + math.copysign(reach, x - WIDTH / 2), y - reach)
             corner = _plus(furthest, -1.0, middle)
@@ -513,8 +518,8 @@ def trace(stage: Stage, out: np.ndarray) -> None:
     for n in range(len(casters)):
         x, y, half = _at(stage.objects, n)
         casters[n] = _casters(stage, n, (x, y, half), 1.57 * half)
-    for row in range(HEIGHT):
-        for column in range(WIDTH):
+    for row in range(stage.window[0], stage.window[1]):
+        for column in range(stage.window[2], stage.window[3]):
             own = int(owners[row, column])
             if own < 0:
                 continue

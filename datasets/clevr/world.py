@@ -5,19 +5,24 @@ from typing import ClassVar
 
 from torch import Tensor
 
+from .. import streams
 from ..language.grammar import Grammar
 from ..language.schema import Schema
 from ..scenes import Scenes
 from ..worlds import SceneModel
-from . import prior, renderer
+from . import look, prior, renderer
 from .camera import HEIGHT, WIDTH
 from .grammar import SYNONYMS, clevr_grammar
 from .schema import MOST_OBJECTS, SCHEMA
+
+NEAR = 0.7  # on the ground. An image hardly says how far round the camera has moved
 
 
 class Clevr(SceneModel):
     synonyms: ClassVar[Mapping[str, str]] = {**SceneModel.synonyms, **SYNONYMS}
     format = "clevr"
+    least_side = 120  # a small object is then about 8 pixels by 12
+    tolerance = 32, 0.2
     reported_by = ("family",)
 
     @property
@@ -37,6 +42,17 @@ class Clevr(SceneModel):
 
     def render(self, scenes: Scenes) -> Tensor:
         return renderer.render(scenes)
+
+    def observe(self, scenes: Scenes, keys: Tensor) -> Tensor:
+        return renderer.render(scenes, look.jittered(streams.fold(keys, "look")))
+
+    def alike(self, found: Scenes, true: Scenes) -> Tensor:
+        """As many objects, and near each true one another with the same attributes."""
+        near = (true.centres[:, :, None] - found.centres[:, None]).norm(dim=-1) < NEAR
+        for name in SCHEMA.attributes:
+            near &= true.attributes[name][:, :, None] == found.attributes[name][:, None]
+        as_many = true.present.sum(1) == found.present.sum(1)
+        return as_many & (near.any(2) | ~true.present).all(1)
 
     def grammar(self) -> Grammar:
         return clevr_grammar()

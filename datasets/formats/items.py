@@ -1,7 +1,7 @@
 """From a list of questions about image files to a data set."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from ..errors import InputError
+from ..errors import InputError, require_distinct
 from ..examples import Questions
 from ..images.files import Cache, Files, Index
 from ..language.grammar import KINDS
@@ -57,10 +57,7 @@ def _questions(items: Sequence[Item], labels: dict[str, int]) -> tuple[list[Path
     numbers: dict[str | Path, int] = {}
     image_of = torch.tensor([numbers.setdefault(item.image, len(numbers)) for item in items])
     ids = [str(n if item.id is None else item.id) for n, item in enumerate(items)]
-    if len(set(ids)) < len(ids):
-        repeated = next(id_ for id_, count in Counter(ids).items() if count > 1)
-        place = Path(items[0].image).parent
-        raise InputError(f"The question_id {repeated} is used more than once in {place}.")
+    require_distinct(ids, "question_id", Path(items[0].image).parent)
 
     def commonest(own: tuple[str, ...]) -> int:
         spelt = [*map(spelling, own)]

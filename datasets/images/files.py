@@ -3,24 +3,23 @@
 import hashlib
 import os
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..errors import InputError, Unsupported
+from ..threads import in_threads
 from .codec import read_image
 from .sources import CHUNK, Images, fingerprint
 from .views import BLIND, USUAL, Size, View, scaled
 
 KEPT_BYTES = 400 * 2**20  # of decoded images, for all data sets together
-T = TypeVar("T")
 Arrays = dict[str, Tensor]
 
 
@@ -48,7 +47,7 @@ class Index:
             return {"prints": torch.from_numpy(prints).view(-1, 32), "sizes": sizes}
 
         def make() -> Arrays:
-            return arrays(list(_in_threads(read, paths, os.cpu_count() or 1)))
+            return arrays(list(in_threads(read, paths, os.cpu_count() or 1)))
 
         if not any(path.exists() for path in paths):
             names = (f"{path.parent.name}/{path.name}".encode() for path in paths)
@@ -98,7 +97,7 @@ class Files(Images):
             return images
         keys = [(self.fingerprints[row], size) for row in rows.tolist()]
         missing = [n for n, key in enumerate(keys) if not _KEPT.fill(images[n], key)]
-        decoded = _in_threads(
+        decoded = in_threads(
             lambda n: self._read(int(rows[n]), size), missing, torch.get_num_threads()
         )
         for n, image in zip(missing, decoded, strict=True):
@@ -133,12 +132,3 @@ class _Kept:
 
 
 _KEPT = _Kept()
-
-
-def _in_threads(work: Callable[..., T], items: Sequence[object], threads: int) -> Iterator[T]:
-    """Decoders release the GIL."""
-    if threads == 1 or len(items) < 2:
-        yield from map(work, items)
-        return
-    with ThreadPoolExecutor(min(threads, 16)) as pool:
-        yield from pool.map(work, items)

@@ -13,7 +13,7 @@ from .. import streams
 from ..errors import Unsupported
 from ..examples import Examples, Mix, Questions
 from ..images.sources import Images
-from ..images.views import USUAL, View
+from ..images.views import BLIND, USUAL, View
 from ..scenes import Scenes
 from ..task import Task
 from .sampling import draw_questions
@@ -62,7 +62,8 @@ class SimulatedStream:
             )
             for row in range(max(0, first * size - start), block, size):
                 rows = slice(row, row + size)
-                images = task.observe(scenes[rows], keys[rows])
+                blank = torch.empty(size, 0, 0, 3, dtype=torch.uint8, device=self.device)
+                images = blank if view == BLIND else task.observe(scenes[rows], keys[rows])
                 yield Examples(view.of(images), scenes[rows], questions.about(rows))
 
     def first(self, questions: int, mix: Mix, view: View) -> Examples:

@@ -33,7 +33,7 @@ from ..system import machine
 from ..system.files import replacing, require_writable
 from ..system.isolation import isolated
 
-WINDOW, MISFIT, SIMULATED = 5, 0.25, 128
+SIMULATED, LEAST_PICTURE = 128, 300
 _UNTAUGHT = "this method was taught only the suites' own wordings, and would have to guess"
 
 
@@ -70,7 +70,7 @@ def ask(
     # Whichever method answers, the default one decides what must be declined.
     judge = trials.choose(default("ask-method"))[0]
     own = method is None or method == judge.name
-    reader = _trial(judge.cls, {**judge.cls.settings_for_ask, **(settings if own else {})})
+    reader = _trial(judge.cls, {**judge.cls.settings_for_ask(task), **(settings if own else {})})
     lines, best = _put(reader, spoken, pixels, questions, store)
     assert best is not None
     scene, misfit = best, _misfit(task, pixels, best)
@@ -88,7 +88,7 @@ def ask(
     if picture is not None:
         sides = [pixels, torch.zeros_like(pixels[:, :1]), task.render(scene or best)[0].to(on)]
         with replacing(Path(picture)) as partial:
-            write_image(partial, torch.cat(sides, dim=1), zoom=4)
+            write_image(partial, torch.cat(sides, dim=1), zoom=-(-LEAST_PICTURE // len(pixels)))
     frame = pd.DataFrame(
         [{"reason": misfit}] * len(lines) if misfit else lines,
         columns=["answer", "probability", "program", "reason"],
@@ -111,9 +111,7 @@ def _by_suite(
 
 
 def _trial(method: MethodLike, settings: Mapping[str, Any]) -> Trial:
-    trial, *others = trials.sweep([trials.choose(method)], settings, "standard")
-    if others:
-        raise InputError("ask takes one value for each parameter, not a list.")
+    trial = trials.only(method, settings, "standard", "ask")
     if issubclass(trial.plugin.cls, Oracle):
         raise InputError(
             f"{trial.label} is an oracle: it needs latents, which a file does not have."
@@ -159,19 +157,23 @@ def _misfit(task: Task, observed: Tensor, scene: Scenes) -> str | None:
 
     def errors(images: Tensor, scenes: Scenes) -> Tensor:
         error = (images.cpu().float() - task.render(scenes).cpu()).permute(0, 3, 1, 2) / 255
-        return torch.nn.functional.avg_pool2d(error, window, stride=1).abs().amax(1)
+        for kernel in ((window, 1), (1, window)):
+            error = torch.nn.functional.avg_pool2d(error, kernel, stride=1)
+        return error.abs().amax(1)
 
-    window, keys = min(WINDOW, len(observed)), streams.fold(0, torch.arange(SIMULATED))
+    side, tolerated = task.simulator.tolerance
+    window = min(side, *observed.shape[:2])
     worst = errors(observed[None], scene)[0]
-    if worst.max() <= MISFIT:
+    if worst.max() <= tolerated:
         return None
-    simulated = task.sample(keys)
-    if worst.max() <= errors(task.observe(simulated, keys), simulated).max():
-        return None
+    for keys in streams.fold(0, torch.arange(SIMULATED)).split(16):
+        simulated = task.sample(keys)
+        if worst.max() <= errors(task.observe(simulated, keys), simulated).max():
+            return None
     y, x = np.array(divmod(int(worst.argmax()), worst.shape[1])) + window // 2
     return (
         "no scene of the world explains this image; the best "
-        f"differs most near x={x}, y={y} of {len(observed)}"
+        f"differs most near x={x}, y={y} of {observed.shape[1]}×{len(observed)}"
     )
 
 
@@ -187,5 +189,10 @@ def answer_tables(frame: pd.DataFrame) -> list[Table]:
     }
     tables = [lay_out("", lines, columns, [f"Declined{marks[why]}: {why}." for why in reasons])]
     if objects := lines[0]["objects"]:
-        tables.append(lay_out("Objects seen.", objects, {key: show(key) for key in objects[0]}))
+        columns = {key: show(key, _brief) for key in objects[0]}
+        tables.append(lay_out("Objects seen.", objects, columns))
     return tables
+
+
+def _brief(value: object) -> str:
+    return f"{value:.2f}" if isinstance(value, float) else str(value)

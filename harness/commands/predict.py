@@ -49,9 +49,7 @@ def predict(
     if path.exists():
         raise InputError(f"{path} is already there. Name a new file.")
     require_writable(path.parent)
-    trial, *others = trials.sweep([trials.choose(method)], params or {}, budget)
-    if others:
-        raise InputError("predict takes one value for each parameter, not a list.")
+    trial = trials.only(method, params or {}, budget, "predict")
     test = open_suite(suite, store, scored=False)
     taught = open_suite(train_on, store).apart_from(test) if train_on else test
     images, on = min(limit or test.images, test.images), trial.device(machine.choose_device(device))

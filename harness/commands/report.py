@@ -10,7 +10,10 @@ import torch
 
 from ...datasets.errors import InputError, unknown
 from ...datasets.images.views import OWN
+from ...datasets.scenes import Scenes
 from ...datasets.suites.suite import Suite
+from ...datasets.task import Task
+from ...datasets.worlds import World
 from ...reports import results as stored
 from ...reports.record import Record
 from ...reports.results import Row
@@ -100,9 +103,9 @@ class _Pictures:
         return suite and [image.numpy() for image in suite.thumbnails(images)]
 
     def inferred(self, row: Row, scenes: Sequence[str]) -> list[np.ndarray] | None:
-        placements = torch.tensor([[int(part) for part in scene.split()] for scene in scenes])
-        suite = self._suite(row)
-        return suite and list(suite.task.render(suite.task.world.decode(placements)).numpy())
+        if (suite := self._suite(row)) is None:
+            return None
+        return [suite.task.render(_scene(suite.task, text))[0].numpy() for text in scenes]
 
     def _suite(self, row: Row) -> Suite | None:
         record = row.record
@@ -116,6 +119,12 @@ class _Pictures:
                 say(f"The report has no pictures of {record.suite}: {error}")
                 self.suites[record.suite_digest] = None
         return self.suites[record.suite_digest]
+
+
+def _scene(task: Task, text: str) -> Scenes:
+    if isinstance(world := task.simulator, World):
+        return world.decode(torch.tensor([[int(part) for part in text.split()]]))
+    return Scenes.from_json(text)
 
 
 def _is_unchanged(suite: Suite, record: Record) -> bool:

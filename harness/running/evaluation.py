@@ -54,7 +54,8 @@ def evaluate(
         for first, examples, batch in batches(method, suite, images, seed, batch_size):
             with stopwatch:
                 prediction = Prediction.of(method.answer(batch))
-            said.add(columns(prediction, examples, suite) | details(prediction, examples, first))
+            extras = details(prediction, examples, suite, first)
+            said.add(columns(prediction, examples, suite) | extras)
             update(first + len(examples.images), "")
     return pd.DataFrame(said.columns), stopwatch.seconds
 

@@ -63,13 +63,13 @@ def columns(prediction: Prediction, examples: Examples, suite: Suite) -> Columns
     if prediction.posterior is not None:
         if len(found := prediction.posterior.most_probable()) != images:
             raise InputError("The posterior must have at least one particle for every image.")
-        if isinstance(world := suite.task.known_world, World):  # only discrete scenes can be equal
-            placements = world.encode(found)
-            texts = [" ".join(map(str, row)) for row in placements.tolist()]
+        world = suite.task.known_world
+        if isinstance(world, World):  # other scenes are larger, and only `details` has them
+            texts = [" ".join(map(str, row)) for row in world.encode(found).tolist()]
             table["scene"] = np.array(texts, object)[image_of.numpy()]
-            if examples.scenes is not None:
-                same = (placements == world.encode(examples.scenes)).all(-1)
-                table["scene_correct"] = same.cpu()[image_of].numpy()
+        same = world and examples.scenes and world.alike(found, examples.scenes)
+        if isinstance(same, Tensor):
+            table["scene_correct"] = same.cpu()[image_of].numpy()
     if prediction.attention is not None:
         maps = prediction.attention.detach().cpu()
         if maps.ndim != 3 or len(maps) != len(image_of):
@@ -83,7 +83,7 @@ def columns(prediction: Prediction, examples: Examples, suite: Suite) -> Columns
     return table
 
 
-def details(prediction: Prediction, examples: Examples, first: int) -> Columns:
+def details(prediction: Prediction, examples: Examples, suite: Suite, first: int) -> Columns:
     """What is too large to keep beyond the first few images. The batch starts at image `first`."""
     table: Columns = {}
     if (images := DETAILED_IMAGES - first) <= 0:
@@ -104,6 +104,9 @@ def details(prediction: Prediction, examples: Examples, first: int) -> Columns:
             own = rows[posterior.image_of == image]
             heaviest = own[own[:, 0].argsort(descending=True, stable=True)[:KEPT_PARTICLES]]
             table["particles"][start] = pack(heaviest[None].cpu().numpy())[0]
+        if not isinstance(suite.task.known_world, World | None):
+            table["scene"], found = np.full(len(image_of), None), posterior.most_probable()
+            table["scene"][starts] = [found[n : n + 1].as_json() for n in detailed]
     return table
 
 

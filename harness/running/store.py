@@ -4,7 +4,6 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Container, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,6 +14,7 @@ import pyarrow as pa
 
 from ...datasets.errors import InputError
 from ...datasets.images.files import Arrays
+from ...datasets.threads import in_threads
 from ...reports.record import Record
 from ...reports.results import Result
 from ..system.files import WriteError, digest, replacing
@@ -119,9 +119,8 @@ def read_result(path: Path) -> Result | None:
 
 def read_results(paths: Sequence[Path]) -> dict[Path, Result]:
     """Those that can be read, in order. Arrow releases the GIL."""
-    with ThreadPoolExecutor(min(4, cores())) as pool:
-        found = zip(paths, pool.map(read_result, paths), strict=True)
-        return {path: result for path, result in found if result is not None}
+    found = zip(paths, in_threads(read_result, paths, min(4, cores())), strict=True)
+    return {path: result for path, result in found if result is not None}
 
 
 def _checksum(record: object, frame: pd.DataFrame) -> str:

@@ -9,9 +9,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from sklearn.datasets import load_sample_image
 
 from sortofclevr.datasets.formats.clevr import folder
-from sortofclevr.harness import InputError, audit, export, predict, predictions, run, score
+from sortofclevr.harness import (
+    InputError,
+    ask,
+    audit,
+    export,
+    predict,
+    predictions,
+    report,
+    run,
+    score,
+)
 
 SUITE, ORACLE = "simulated-clevr:split=validation,images=6", "bayesian-true-scene"
 QUESTIONS, SCENES = (f"clevr/{room}/CLEVR_test_{room}.json" for room in ("questions", "scenes"))
@@ -116,6 +127,11 @@ def test_images_and_either_answers_or_programs_can_be_left_out(clevr, key):
     assert pd.isna(wrong_labels(clevr)) == (key == "program")
 
 
+def test_programs_that_only_some_questions_have_are_not_dropped_in_silence(clevr, harness):
+    edit(QUESTIONS, lambda entries: without("program")(entries[:3]))
+    assert "since 3 are missing" in harness("audit", "clevr").err
+
+
 def test_the_order_of_entries_the_cache_and_the_camera_change_nothing(clevr, monkeypatch):
     def turn(entries):
         entries.reverse()
@@ -164,6 +180,37 @@ def test_a_network_trains_on_the_train_split(clevr):
     row = one("film", suite=clevr, params={"examples": 100})
     trained = json.loads((clevr / "questions/CLEVR_train_questions.json").read_text())
     assert (row["train_size"], row["train_examples"]) == (len(trained["questions"]), 100)
+    assert row["params"]["size"] == 120
+
+
+def test_the_scene_is_inferred_from_the_image_alone(clevr):
+    rows = run("bayesian", "bayesian-true-question", suite=clevr)
+    assert (rows["accuracy"] > 0.97).all() and (rows["scene_accuracy"] > 0.8).all()
+    assert (report().parent / "figure-4.png").exists()
+
+    shutil.rmtree(clevr / "scenes")
+    edit(QUESTIONS, without("program"))
+    run("bayesian", suite=clevr, out="bare", batch_size=1)
+    whole, bare = predictions().query("label == 'bayesian'"), predictions("bare")
+    assert whole["answer"].tolist() == bare["answer"].tolist()
+    assert np.allclose(whole["confidence"], bare["confidence"], atol=1e-3)
+
+
+def test_ask_answers_about_an_image_and_declines_a_photograph(clevr, harness):
+    scene = json.loads(Path(SCENES).read_text())["scenes"][0]
+    image, question = clevr / "images/test" / scene["image_filename"], "How many cubes are there?"
+    [line] = ask(image, question, suite="simulated-clevr", picture="seen.png").to_dict("records")
+    assert line["answer"] == str(sum(one["shape"] == "cube" for one in scene["objects"]))
+    assert len(line["objects"]) == len(scene["objects"])
+    assert Image.open("seen.png").size == (961, 320)
+
+    Image.fromarray(load_sample_image("china.jpg")).save("photo.jpg")
+    printed = harness("ask", "photo.jpg", question, question, "--suite", "simulated-clevr").out
+    assert printed.count("no scene of the world explains this image") == 1
+
+
+def test_official_images_are_answered_from_simulation_alone(samples):
+    assert one("bayesian", suite=f"{samples}/clevr:split=train", limit=20)["accuracy"] > 0.99
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ def test_a_simulator_with_continuous_scenes_and_its_own_operation(root):
     )
     assert table.accuracy[0] == 1 > 0.5 > table.accuracy[1]
     assert list(table.by_family[0]) == ["count", "hue"] and report().exists()
-    with pytest.raises(InputError, match="needs a World"):
+    with pytest.raises(InputError, match="one discrete choice"):
         run("bayesian", suite=suite)
 
 

@@ -48,14 +48,20 @@ class ClevrFiles(Format):
             if chosen.setdefault(name, file) != file:
                 raise InputError(f"{chosen[name]} and {file} are both the {name} split. Keep one.")
         labels: dict[str, int] = {}
-        splits = {name: _split(file, labels, cache) for name, file in chosen.items()}
-        others = [name for name in splits if name not in SPLIT_NAMES]
+        splits, remarks = {}, []
+        for name, file in chosen.items():
+            arrays = _converted(file, questions.convert, cache)
+            splits[name] = _split(file, arrays, labels, cache)
+            if 0 < (lacking := questions.lacking_programs(arrays)) < len(splits[name].questions):
+                remarks.append(f"No program of {file} is used, since {lacking:,} are missing.")
+            if name not in SPLIT_NAMES:
+                remarks.append(f"{path}:split={name} tests on that split instead.")
         return Contents(
             task := world_task(_WORLD),
             tuple(labels),
             splits,
             Simulated(world=_WORLD),
-            remarks=tuple(f"{path}:split={name} tests on that split instead." for name in others),
+            remarks=tuple(remarks),
             aliases={_stem(file).lower(): name for name, file in chosen.items()},
             corrected=False,
         ).under(task)
@@ -96,8 +102,8 @@ def _split_name(stem: str) -> str:
     return SPLIT_NAMES.get((stem or "test").lower().removesuffix("a"), stem)
 
 
-def _split(file: Path, labels: dict[str, int], cache: Cache) -> Split:
-    names, asked = questions.restore(_converted(file, questions.convert, cache), labels)
+def _split(file: Path, arrays: Arrays, labels: dict[str, int], cache: Cache) -> Split:
+    names, asked = questions.restore(arrays, labels)
     root = file.parent.parent if file.parent.name.lower() == "questions" else file.parent
     # Images are called CLEVR_val_000000.png, which also finds them for a file of any other name.
     stem = (_stem(file) or "".join(names[0].split("_")[1:2])).lower()
@@ -113,8 +119,8 @@ def _split(file: Path, labels: dict[str, int], cache: Cache) -> Split:
         described = beside.get("clevr_scenes.json", described)
     if described is None:
         return Split(images, asked)
-    arrays = _converted(described, scenes.convert, cache)
-    return Split(images, asked, scenes.restore(arrays, names, described))
+    converted = _converted(described, scenes.convert, cache)
+    return Split(images, asked, scenes.restore(converted, names, described))
 
 
 def _converted(file: Path, convert: Callable[[Path], Arrays], cache: Cache) -> Arrays:

@@ -1,7 +1,6 @@
 """A file of CLEVR's questions. It may have 700,000, so it is converted once into arrays."""
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +12,7 @@ import torch
 
 from ...clevr.grammar import clevr_grammar
 from ...clevr.programs import Step, family, from_steps, outline
-from ...errors import InputError
+from ...errors import InputError, require_distinct
 from ...examples import Questions
 from ...images.files import Arrays
 from ...language.phrases import kind_at
@@ -78,15 +77,17 @@ def convert(path: Path) -> Arrays:
         rows.append((image, label, kind, text, str(entry.get("question_index", n)), code))
     rows.sort(key=lambda row: row[0])
     image_of, answers, kind_of, texts, ids, codes = zip(*rows, strict=True)
-    if repeated := [id_ for id_, count in Counter(ids).items() if count > 1]:
-        raise InputError(f"The question_index {repeated[0]} is used more than once in {path}.")
-    codes = codes if all(codes) else ()
+    require_distinct(ids, "question_index", path)
     return {
         "lists": pack([texts, ids, list(images), list(labels), list(kinds), steps]),
         "rows": torch.from_numpy(np.array([image_of, answers, kind_of], np.int64)),
         "code": torch.from_numpy(np.fromiter(itertools.chain.from_iterable(codes), np.int32)),
         "bounds": torch.from_numpy(np.cumsum([0, *map(len, codes)], dtype=np.int64)),
     }
+
+
+def lacking_programs(arrays: Arrays) -> int:
+    return int((arrays["bounds"].diff() == 0).sum())
 
 
 def restore(arrays: Arrays, labels: dict[str, int]) -> tuple[list[str], Questions]:
@@ -99,7 +100,8 @@ def restore(arrays: Arrays, labels: dict[str, int]) -> tuple[list[str], Question
     tags = dict[str, list](zip(("family", "kind", "depth"), columns, strict=True))
     programs = _Programs(steps, arrays["code"].numpy(), arrays["bounds"].numpy())
     answers = torch.tensor([*numbers, UNDEFINED])[answers]
-    return images, Questions(texts, image_of, answers, tags, programs or (), ids)
+    known = () if lacking_programs(arrays) else programs
+    return images, Questions(texts, image_of, answers, tags, known, ids)
 
 
 def _tags(program: Program | None) -> Tags:

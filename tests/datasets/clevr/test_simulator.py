@@ -115,7 +115,7 @@ def test_shadows_fall_where_marching_to_the_lamp_meets_the_object(shape):
 
     alone = Look((0.0, 200.0, 0.0, 0.0), ambient=0.0, backdrop=0.0, side=0.0, glow=0.0)
     shaded, lit = (
-        renderer.render(s, alone)[0, ::3, ::3, 2].numpy().ravel() for s in (scene, empty)
+        renderer.render(s, [alone])[0, ::3, ::3, 2].numpy().ravel() for s in (scene, empty)
     )
     found = seen & (shaded < 0.5 ** (1 / 2.2) * lit)
     assert expected.sum() > 200 and (found & expected).sum() > 0.85 * (found | expected).sum()
@@ -159,3 +159,11 @@ def test_bench_times_the_worlds_own_renderer(harness):
     assert row["images_per_second"] == pytest.approx(64 / row["seconds"])
     refused = harness("bench", "renderers", "fast", "--suite", "simulated-clevr")
     assert refused.code == 2 and "renderer of its own" in refused.err
+
+
+def test_a_window_is_that_part_of_the_whole_image(scenes):
+    whole, random = renderer.render(scenes[:8]), np.random.default_rng(0)
+    for top, left in random.integers((0, 0), (280, 440), (6, 2)).tolist():
+        window = slice(top, top + 90), slice(left, left + 90)
+        errors = renderer.render(scenes[:8], window=window).float() - whole[:, *window]
+        assert errors.abs().mean() < 0.3  # metal reflects no distant shadows

@@ -11,8 +11,8 @@ from ..datasets.sort_of_clevr.world import SortOfClevr
 from ..harness.contract.method import Batch
 from ..harness.contract.prediction import Prediction
 from .answers import marginalise
-from .scenes.gibbs import CHAINS_AT_ONCE, ExactLikelihood, require_small
-from .scenes.importance import Inference, PriorProposal, unweighted
+from .scenes.gibbs import ExactLikelihood, Sampler, require_small
+from .scenes.importance import Inference, unweighted
 from .solver import InferredPrograms
 
 
@@ -30,17 +30,14 @@ class BayesianGibbs(InferredPrograms):
         require_small(SortOfClevr.of(self.task))
 
     def images_per_batch(self) -> int:
-        return max(1, min(CHAINS_AT_ONCE // self.chains, 200_000 // (self.chains * self.sweeps)))
+        return max(1, min(128, 200_000 // (self.chains * self.sweeps)))
 
     def sample(self, batch: Batch, start: Tensor | None = None) -> Tensor:
         """[images, chains, sweeps, objects] placements, from a `start` or from scratch."""
-        likelihood, keys = ExactLikelihood.of(self.task), streams.split(batch.seeds, self.chains)
-        if start is None:
-            start = PriorProposal(self.task.world).sample(keys)
-            start = likelihood.sweep(batch.images, start, streams.fold(keys, "start"), alone=True)
-        states = [start]
+        sampler, keys = Sampler(self.task, batch.images), streams.split(batch.seeds, self.chains)
+        states = [sampler.start(streams.fold(keys, "start")) if start is None else start]
         for n in range(self.burn_in + self.sweeps):
-            states.append(likelihood.sweep(batch.images, states[-1], streams.fold(keys, n)))
+            states.append(sampler.sweep(states[-1], streams.fold(keys, n)))
         return torch.stack(states[-self.sweeps :], dim=2)
 
     def answer(self, batch: Batch) -> Prediction:

@@ -9,11 +9,11 @@ from ...datasets.sort_of_clevr.world import SortOfClevr
 from ...datasets.task import Task
 from ...harness.contract.method import Batch
 from ...harness.contract.prediction import Posterior
-from .gibbs import MAX_SIDE, ExactLikelihood
+from .gibbs import MAX_SIDE, Sampler
 from .importance import Inference, resample, unweighted
 from .likelihoods import distances
 
-MAX_MOVED = 100  # a move costs as much as weighing a hundred particles
+MAX_MOVED = 100  # particles
 REPAIRED, REPAIRS = 4, 4  # particles, and sweeps at most
 
 
@@ -21,9 +21,9 @@ def move(task: Task, batch: Batch, weighted: Inference, particles: int, sweeps: 
     """Under noise a few particles take all the weight, and moves spread them out again."""
     keys, moved = streams.fold(batch.seeds, "moves"), min(particles, MAX_MOVED)
     placements = resample(task.world, weighted.posterior, keys, moved)
+    sampler = Sampler(task, batch.images)
     for n in range(sweeps):
-        own = streams.split(streams.fold(keys, n), moved)
-        placements = ExactLikelihood.of(task).sweep(batch.images, placements, own)
+        placements = sampler.sweep(placements, streams.split(streams.fold(keys, n), moved))
     return Inference(unweighted(task.world, placements), weighted.diagnostics)
 
 
@@ -48,10 +48,7 @@ def repair(task: Task, batch: Batch, weighted: Inference, particles: int) -> Inf
         keys = streams.split(
             streams.fold(streams.fold(batch.seeds[rows], "moves"), n), placements.shape[1]
         )
-        # An object that sits on another's place keeps its owner out, so a second try starts afresh.
-        placements = ExactLikelihood.of(task).sweep(
-            batch.images[rows], placements, keys, alone=n == 1
-        )
+        placements = Sampler(task, batch.images[rows]).sweep(placements, keys)
         found = _explains(world, placements, batch.images[rows])
         posterior = _replaced(world, posterior, rows, placements, found)
         rows, placements = rows[~found.any(1)], placements[~found.any(1)]

@@ -152,7 +152,7 @@ class Spaced:
         if self.previous is None:
             return torch.tensor(self.world.side**2)
         *others, last = self.earlier
-        inside, clear_of = _disc_tables(self.world, last.device)
+        inside, clear_of = disc_tables(self.world, last.device)
         reach = 2 * self.world.spacing
         blocks = _rows(inside, last - self.world.radius)
         for other in others:
@@ -176,7 +176,7 @@ class Spaced:
 
 
 @cache
-def _disc_tables(world: SortOfClevr, device: torch.device) -> tuple[Tensor, Tensor]:
+def disc_tables(world: SortOfClevr, device: torch.device) -> tuple[Tensor, Tensor]:
     """For the disc of cells that an object blocks, two [x, y, cells of the disc] tables.
 
     The first says which of them lie on the grid, given the object's own cell. The second says

@@ -119,3 +119,23 @@ def test_shipped_proposals_come_near_the_ceiling(harness, suite):
     assert {"posterior.png", "reliability.png", "figure-4.png"} <= {
         p.name for p in Path("runs/report").iterdir()
     }
+
+
+def test_two_objects_that_want_one_place_do_not_trap_the_chains():
+    suite = Speckled(split="validation", images=300)
+    images = suite.pictures(slice(None))
+    scores = log_likelihoods(suite, images, sample(suite.task, images).flatten(1, 2))
+    assert (split_r_hat(scores.view(300, 4, 40)) > 1.1).sum() <= 3
+
+
+def test_the_likelihood_counts_the_pixels_that_agree_however_objects_overlap(device):
+    suite, generator = Speckled(split="validation", images=4), torch.Generator().manual_seed(0)
+    world, images = suite.task.world, suite.pictures(slice(None)).to(device)
+    shapes, y, x = (torch.randint(high, (200, 6), generator=generator) for high in (2, 16, 16))
+    scenes = world.decode(((shapes * world.side + y) * world.side + x).to(device))
+    image_of, likelihood = torch.arange(200, device=device) % 4, ExactLikelihood.of(suite.task)
+    agree = (world.render(scenes) == images[image_of]).all(-1).sum((1, 2))
+    white = (images[image_of] == 255).all(-1).sum((1, 2))
+    assert torch.equal(
+        likelihood(images, scenes, image_of), likelihood.evidence * (agree - white).double()
+    )

@@ -1,5 +1,6 @@
 """The two ways that the trainer updates weights."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -24,27 +25,50 @@ class Muon(Optimizer):
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         for group in self.param_groups:
+            alike = defaultdict(list)  # matrices of one shape, either way round, go together
             for weights in group["params"]:
-                if weights.grad is None:
-                    continue
-                if not (state := self.state[weights]):
-                    state["average"] = torch.zeros_like(weights)
-                average = state["average"].lerp_(weights.grad, 1 - group["momentum"])
-                update = _orthogonalise(weights.grad.lerp(average, group["momentum"]).flatten(1))
-                size = group["lr"] * 0.2 * max(update.shape) ** 0.5
-                weights.mul_(1 - group["lr"] * group["weight_decay"])
-                weights.sub_(update.reshape(weights.shape), alpha=size)
+                if weights.grad is not None:
+                    alike[tuple(sorted(weights.flatten(1).shape))].append(weights)
+            for (_, length), members in alike.items():
+                momenta = [self._momentum(weights, group["momentum"]) for weights in members]
+                updates = orthogonalise(torch.stack([_wide(m, m) for m in momenta]))
+                for weights, momentum, update in zip(members, momenta, updates, strict=True):
+                    update = _wide(update, momentum).reshape(weights.shape)
+                    weights.mul_(1 - group["lr"] * group["weight_decay"])
+                    weights.sub_(update, alpha=group["lr"] * 0.2 * length**0.5)
+
+    def _momentum(self, weights: Any, keep: float) -> Tensor:
+        if not (state := self.state[weights]):
+            state["average"] = torch.zeros_like(weights)
+        return weights.grad.lerp(state["average"].lerp_(weights.grad, 1 - keep), keep).flatten(1)
 
 
-def _orthogonalise(matrix: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring every singular value near 1."""
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonalise(matrix.T).T
-    x = matrix / (matrix.norm() + 1e-7)
-    for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x
+def _wide(matrix: Tensor, like: Tensor) -> Tensor:
+    """Transposed, if the other is tall."""
+    return matrix.T if len(like) > like.shape[1] else matrix
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Five Newton-Schulz steps X ← (a + bG + cG²) X, where G = XXᵀ. Singular values end near 1.
+
+    For [count, rows, columns] that are wide, the steps are taken on G alone, and applied once.
+    """
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+
+    def factor(gram: Tensor) -> Tensor:
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        polynomial.diagonal(dim1=1, dim2=2).add_(3.4445)
+        return polynomial
+
+    if x.shape[2] < 2 * x.shape[1]:
+        for _ in range(5):
+            x = factor(x @ x.mT) @ x
+        return x
+    product = step = factor(gram := x @ x.mT)
+    for _ in range(4):
+        step = factor(gram := step @ gram @ step)
+        product = step @ product
+    return product @ x
 
 
 def optimizers(network: nn.Module, recipe: Recipe) -> list[Optimizer]:

@@ -82,21 +82,22 @@ class QuestionEncoder(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def forward(self, words: Tensor) -> Tensor:
+        if not words.is_cpu:  # it is quicker to read them all than to wait and learn which differ
+            return self.norm(self._read(words))
         prints, row = streams.fingerprint(words).unique(return_inverse=True)
         distinct = words.new_empty(len(prints), words.shape[1]).index_copy_(0, row, words)
         lengths, order = (distinct != PADDING).sum(1).sort(stable=True)
         # Where a few texts are far longer than the rest, the rest need not be read to that length.
-        parts = order.tensor_split(
-            4 if len(order) >= 64 and lengths[-1] > 2 * lengths.median() else 1
+        parts = 4 if len(order) >= 64 and lengths[-1] > 2 * lengths.median() else 1
+        groups = zip(order.tensor_split(parts), lengths.tensor_split(parts), strict=True)
+        means = torch.cat(
+            [self._read(distinct[rows, : max(1, int(own[-1]))]) for rows, own in groups]
         )
-        means = torch.cat([self._read(distinct[part]) for part in parts])
         return self.norm(means).index_select(0, order.argsort()[row])
 
     def _read(self, words: Tensor) -> Tensor:
-        present = words != PADDING
-        length = max(1, int(present.any(0).sum()))
-        states, _ = self.lstm(self.embedding(words[:, :length]))
-        present = present[:, :length, None]
+        states, _ = self.lstm(self.embedding(words))
+        present = (words != PADDING)[..., None]
         return (states * present).sum(1) / present.sum(1).clamp(min=1)
 
 

@@ -140,9 +140,7 @@ class Modules(nn.Module):
                     return self._exists(inputs[0].minimum(find(step)))
             raise Unsupported(f"it has no module for {operation}.")
 
-        machine = StackMachine(
-            layouts, torch.arange(len(layouts), device=images.device), self.schema
-        )
+        machine = StackMachine(layouts, torch.arange(len(layouts)), self.schema, images.device)
         logits = cells.new_empty(len(layouts), self.answers)
         for type_, rows, value in machine.run(apply):
             logits.index_copy_(0, rows, self.count(value) if type_ == "number" else value)

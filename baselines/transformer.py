@@ -4,6 +4,7 @@ Self-attention runs over the image's cells once for an image; each question then
 through cross-attention. Departure: an LSTM reads the words.
 """
 
+import torch
 from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
@@ -54,13 +55,11 @@ class EncoderDecoder(nn.Module):
         cells = self.norm(cells)
 
         # An image's questions go side by side, so that its keys and values are never copied.
-        slot = (
-            nn.functional.one_hot(image_of, len(images))
-            .cumsum(0)
-            .gather(1, image_of[:, None])[:, 0]
-            - 1
-        )
-        tokens = cells.new_zeros(len(images), int(slot.max()) + 1, WIDTH)
+        own = image_of[:, None] == torch.arange(len(images), device=images.device)
+        slot = own.cumsum(0).gather(1, image_of[:, None])[:, 0] - 1
+        # In training, to leave room for every question is quicker than to wait for a GPU's count.
+        room = len(words) if self.training and not words.is_cpu else int(slot.max()) + 1
+        tokens = cells.new_zeros(len(images), room, WIDTH)
         tokens[image_of, slot] = self.question(words)
         maps = []
         for layer in self.decoder:

@@ -11,6 +11,7 @@ from ..harness.contract.prediction import Posterior, Readings
 
 # The chance that someone asks what has no answer. Below it, that is the better explanation.
 CARELESS = 1e-6
+_UNIT = 2.0**52
 ILL_POSED = "it has no answer in this scene: something that it refers to is missing, or not unique"
 
 
@@ -31,7 +32,8 @@ def marginalise(
         readings.programs, pairs % programs, particles, image_of, task.schema, task.answers
     )
     given_program = weights.new_zeros(len(pairs), 1 + len(task.answers))  # 0 gathers the undefined
-    given_program.scatter_add_(1, said + 1, weights[image_of])
+    # Whole numbers add up to the same in any order, and a GPU's is not fixed.
+    given_program.scatter_add_(1, said + 1, (weights * _UNIT).round()[image_of]).div_(_UNIT)
 
     terms = readings.weights[:, None] * given_program[pair_of, 1:]
     joint = terms.new_zeros(len(batch.questions), len(task.answers))

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .devices import moved
 from .errors import Unsupported
 from .language.grammar import Question
 from .language.programs import Program
@@ -75,7 +76,8 @@ class Questions:
         )
 
     def to(self, device: torch.device) -> Self:
-        return replace(self, image_of=self.image_of.to(device), answers=self.answers.to(device))
+        image_of, answers = moved(self.image_of, device), moved(self.answers, device)
+        return replace(self, image_of=image_of, answers=answers)
 
     def _picked(self, pick: Callable[[Any], Any], image_of: Tensor, answers: Tensor) -> Self:
         tags = {name: pick(column) for name, column in self.tags.items()}
@@ -100,6 +102,10 @@ class Examples:
         if self.scenes is None:
             raise Unsupported("it needs each image's scene, and these have none.")
         return self.scenes
+
+    def to(self, device: torch.device) -> "Examples":
+        scenes = self.scenes and self.scenes.to(device)
+        return Examples(moved(self.images, device), scenes, self.questions.to(device))
 
     def first(self, count: int) -> "Examples":
         """The first questions, with all the images; or, if there are none, the first images."""

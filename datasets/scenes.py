@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .devices import moved
+
 ABSENT = -1  # an attribute of an object that is not there, such as an empty cell's shape
 
 
@@ -43,7 +45,7 @@ class Scenes:
         return self._map(lambda part: part[rows])
 
     def to(self, device: torch.device | str) -> "Scenes":
-        return self._map(lambda part: part.to(device))
+        return self._map(lambda part: moved(part, device))
 
     @property
     def device(self) -> torch.device:

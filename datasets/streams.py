@@ -60,9 +60,16 @@ def integers(keys: Tensor, high: int | Tensor) -> Tensor:
     return _shift(keys, 1) % high
 
 
+def running_sums(probabilities: Tensor) -> Tensor:
+    """Of float64s that total at most 1,024. A GPU adds in no fixed order, so it gets integers."""
+    if probabilities.is_cpu:
+        return probabilities.cumsum(-1)
+    return (probabilities * 2.0**52).long().cumsum(-1).double() / 2.0**52
+
+
 def cumulative(log_probabilities: Tensor) -> Tensor:
     """Ends at exactly 1, so that a uniform draw always lands inside."""
-    sums = log_probabilities.exp().cumsum(-1)
+    sums = running_sums(log_probabilities.exp())
     return sums / sums[..., -1:]
 
 

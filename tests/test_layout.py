@@ -35,10 +35,11 @@ FLOORS = [
     ["datasets.examples", "datasets.task", "datasets.metrics"],
     ["datasets.worlds"],
     ["datasets.images", "datasets.language", "datasets.prior"],
+    ["datasets.scenes"],
     [
+        "datasets.devices",
         "datasets.errors",
         "datasets.fields",
-        "datasets.scenes",
         "datasets.streams",
         "datasets.threads",
     ],

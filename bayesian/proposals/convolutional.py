@@ -88,17 +88,26 @@ class Proposal:
 
     def _log_details(self, image: Tensor, object_: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         """log q(detail | cell) once for each distinct triple, and each triple's row in it."""
-        _, objects, cells = self.log_cells.shape
-        triple = (image * objects + object_) * cells + cell
-        visited = torch.zeros_like(self.log_cells, dtype=torch.bool).put_(
-            triple, torch.ones_like(triple, dtype=torch.bool)
+        shape, (_, objects, cells) = cell.shape, self.log_cells.shape
+        triple = ((image * objects + object_) * cells + cell).flatten()
+        if self.network.training:  # each image has one particle, and a GPU would wait to be told
+            distinct, row = triple, torch.arange(len(triple), device=triple.device)
+        else:
+            visited = triple.new_zeros(self.log_cells.numel(), dtype=torch.bool)
+            visited.index_fill_(0, triple, True)
+            distinct, row = visited.nonzero()[:, 0], visited.cumsum(0)[triple] - 1
+        image, object_, cell = (
+            distinct // cells // objects,
+            distinct // cells % objects,
+            distinct % cells,
         )
-        image, object_, cell = visited.nonzero(as_tuple=True)
         head = self.network.detail
         logits = nn.functional.linear(
             self.features[image, cell], head.weight, head.bias / self.temperature
         )
-        own = logits.unflatten(1, (objects, -1))[torch.arange(len(logits)), object_]
+        own = logits.unflatten(1, (objects, -1))[
+            torch.arange(len(logits), device=cell.device), object_
+        ]
         if self.network.overhang:
             own = own.masked_fill(self.network.table[cell] < 0, -torch.inf)
-        return own.double().log_softmax(-1), visited.flatten().cumsum(0).take(triple) - 1
+        return own.double().log_softmax(-1), row.view(shape)

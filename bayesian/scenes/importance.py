@@ -64,7 +64,7 @@ def resample(world: World, posterior: Posterior, seeds: Tensor, particles: int) 
     images = torch.arange(len(seeds), device=seeds.device)[:, None]
     steps = torch.arange(particles, device=seeds.device) + streams.uniform(seeds)[:, None]
     # Each image's weights sum to 1, so image n's particles span (n, n + 1] of the running sum.
-    rows = torch.searchsorted(posterior.weights.cumsum(0), images + steps / particles)
+    rows = torch.searchsorted(streams.running_sums(posterior.weights), images + steps / particles)
     ends = posterior.image_of.bincount().cumsum(0)[:, None]
     rows = rows.clamp(min=ends - posterior.image_of.bincount()[:, None], max=ends - 1)
     return world.encode(posterior.scenes)[rows]

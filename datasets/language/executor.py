@@ -54,7 +54,9 @@ def execute(
     numbers = {answer: n for n, answer in enumerate(answers)}
     most = max((int(a) for a in answers if a.isdecimal() and len(a) < 5), default=0)
     said = torch.empty_like(posed, dtype=torch.int32)
-    for type_, rows, value in StackMachine(programs, program_of, schema).run(apply):
+    for type_, rows, value in StackMachine(programs, program_of, schema, program_of.device).run(
+        apply
+    ):
         indices = [numbers.get(word, UNDEFINED) for word in schema.spoken(type_, most)]
         table = said.new_tensor([UNDEFINED, *indices, UNDEFINED])  # at each end, for any beyond it
         found = table.index_select(0, value.int().clamp(-1, len(indices)).flatten() + 1)

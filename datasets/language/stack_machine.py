@@ -4,13 +4,15 @@ What the operations do is the caller's: the executor's are exact, and a module n
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .programs import Program
+from ..devices import moved
+from .programs import Operation, Program
 from .schema import Schema
 
 
@@ -23,8 +25,10 @@ class Step(NamedTuple):
 class StackMachine:
     """A row is one run of one program. A value's rows lie along its last axis but one."""
 
-    def __init__(self, programs: Sequence[Program], program_of: Tensor, schema: Schema) -> None:
-        self.device, self.rows, self.schema = program_of.device, len(program_of), schema
+    def __init__(
+        self, programs: Sequence[Program], program_of: Tensor, schema: Schema, device: torch.device
+    ) -> None:
+        self.device, self.rows, self.schema = device, len(program_of), schema
         self._table = list(schema.table.values())
         self._codes = {name: number for number, name in enumerate(schema.table)}
         self._done = len(self._table)
@@ -39,29 +43,43 @@ class StackMachine:
 
     def run(self, apply: Callable[..., Tensor]) -> Iterator[tuple[str, Tensor, Tensor]]:
         """Calls `apply(step, *inputs)`, and yields the type, rows and value of those that end."""
+        plan = list(self._plan())
+        arrays = [array for _, own in plan for array in own]
+        joined = torch.from_numpy(np.concatenate([np.empty(0, np.int64), *arrays]))
+        sent = iter(moved(joined, self.device).split([*map(len, arrays)]) if arrays else ())
+
         stacks: dict[str, Tensor] = {}
-        counters, height = self._starts.copy(), int(self._slots.max(initial=0)) + 1
-        while (waiting := np.bincount(next_ := self._operations[counters])[: self._done]).any():
-            rows = np.flatnonzero(next_ == (number := waiting.argmax()))
-            at, operation = counters[rows], self._table[number]
-            places = self._tensor(self._slots[at] * self.rows + rows)
+        height = int(self._slots.max(initial=0)) + 1
+        for operation, own in plan:
+            rows, words, places, ended = islice(sent, len(own))
             inputs = [
                 stacks[type_].index_select(-2, places + n * self.rows)
                 for n, type_ in enumerate(operation.inputs)
             ]
-            step = Step(operation.name, self._tensor(rows), self._tensor(self._words[at]))
-            value, type_ = apply(step, *inputs), operation.result
-            counters[rows] += 1
-            if (ended := self._operations[at + 1] == self._done).all():
-                yield type_, step.rows, value
+            value, type_ = apply(Step(operation.name, rows, words), *inputs), operation.result
+            if len(ended) == len(rows):
+                yield type_, rows, value
                 continue
-            if ended.any():
-                chosen = self._tensor(np.flatnonzero(ended))
-                yield type_, step.rows[chosen], value.index_select(-2, chosen)
+            if len(ended):
+                yield type_, rows[ended], value.index_select(-2, ended)
             if type_ not in stacks:
                 shape = *value.shape[:-2], height * self.rows, value.shape[-1]
                 stacks[type_] = value.new_empty(shape)
             stacks[type_].index_copy_(-2, places, value)
+
+    def _plan(self) -> Iterator[tuple[Operation, tuple[np.ndarray, ...]]]:
+        """Each step's rows, their words, their places on the stack, and which of them end.
+
+        It depends on no value, so that the whole plan can go to the device at once.
+        """
+        counters = self._starts.copy()
+        while (waiting := np.bincount(next_ := self._operations[counters])[: self._done]).any():
+            rows = np.flatnonzero(next_ == (number := waiting.argmax()))
+            at = counters[rows]
+            places = self._slots[at] * self.rows + rows
+            ended = np.flatnonzero(self._operations[at + 1] == self._done)
+            counters[rows] += 1
+            yield self._table[number], (rows, self._words[at], places, ended)
 
     def _compile(self, program: Program, slot: int, code: list[int]) -> None:
         """Postfix: each instruction is an operation, its word, and the slot of its result."""
@@ -75,6 +93,3 @@ class StackMachine:
                 if word < 0 or (argument in self.schema.directions) != (kind == "direction"):
                     raise ValueError(f"{argument!r} in {program} is no {kind} of this world")
         code += self._codes[program.operation], word, slot
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)

@@ -121,9 +121,8 @@ class Suite:
 
     def examples(self, rows: slice, device: torch.device, view: View = USUAL) -> Examples:
         """Copies, so that whoever gets them can change nothing of the suite's."""
-        scenes = None if self.scenes is None else self.scenes[self._rows(rows)].to(device)
-        questions = self.questions.about(rows).to(device)
-        return Examples(self.pictures(rows, view).to(device), scenes, questions)
+        scenes = None if self.scenes is None else self.scenes[self._rows(rows)]
+        return Examples(self.pictures(rows, view), scenes, self.questions.about(rows)).to(device)
 
     def batches(
         self, size: int, device: torch.device, images: int | None = None, view: View = USUAL

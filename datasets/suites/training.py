@@ -37,7 +37,10 @@ class TrainingStream(Protocol):
 
 @dataclass(frozen=True)
 class SimulatedStream:
-    """Scene k depends only on the seed and k, so training can resume anywhere."""
+    """Scene k depends only on the seed and k, so training can resume anywhere.
+
+    Examples are drawn on the CPU, which a GPU then has no need to wait for, nor it for the GPU.
+    """
 
     task: Task
     sample: Callable[[Tensor], Scenes]  # from keys
@@ -51,7 +54,7 @@ class SimulatedStream:
         block = size * max(1, _BLOCK // size)
         # Blocks start in the same places from any `first`, since questions may depend on the block.
         for start in itertools.count(first * size // block * block, block):
-            places = torch.arange(start, start + block, device=self.device)
+            places = torch.arange(start, start + block)
             numbers = places
             if self.scenes is not None:
                 numbers = streams.integers(streams.fold(self._key("revisit"), places), self.scenes)
@@ -62,9 +65,9 @@ class SimulatedStream:
             )
             for row in range(max(0, first * size - start), block, size):
                 rows = slice(row, row + size)
-                blank = torch.empty(size, 0, 0, 3, dtype=torch.uint8, device=self.device)
+                blank = torch.empty(size, 0, 0, 3, dtype=torch.uint8)
                 images = blank if view == BLIND else task.observe(scenes[rows], keys[rows])
-                yield Examples(view.of(images), scenes[rows], questions.about(rows))
+                yield Examples(view.of(images), scenes[rows], questions.about(rows)).to(self.device)
 
     def first(self, questions: int, mix: Mix, view: View) -> Examples:
         size = -(-questions // mix.questions)
@@ -103,16 +106,16 @@ class FixedStream:
             real = order < counts[drawn, None]
             image_of, place = (real & (real.cumsum(1) <= mix.questions)).nonzero(as_tuple=True)
             questions = self.questions.where(starts[drawn][image_of] + order[image_of, place])
-            questions = replace(questions, image_of=image_of).to(self.device)
-            yield Examples(self.images.load(images[drawn], view).to(self.device), None, questions)
+            questions = replace(questions, image_of=image_of)
+            yield Examples(self.images.load(images[drawn], view), None, questions).to(self.device)
 
     def first(self, questions: int, mix: Mix, view: View) -> Examples:
         chosen = self.questions.where(torch.arange(min(questions, len(self.questions))))
         images, image_of = chosen.image_of.unique_consecutive(return_inverse=True)
-        chosen = replace(chosen, image_of=image_of).to(self.device)
+        chosen = replace(chosen, image_of=image_of)
         if self.images.load(images[:1], view).numel() * len(images) > MAX_BYTES:
             raise Unsupported(
                 f"it would be given more than {MAX_BYTES >> 30} GB of pixels at once. Lower its "
                 "examples, or have its image_view ask for smaller images."
             )
-        return Examples(self.images.load(images, view).to(self.device), None, chosen)
+        return Examples(self.images.load(images, view), None, chosen).to(self.device)

@@ -7,6 +7,7 @@ import torch
 from annotated_types import Ge, Interval
 from torch import Tensor, nn
 
+from ...datasets.devices import moved
 from ...datasets.errors import InputError
 from ...datasets.examples import Examples, Mix
 from ...datasets.language.grammar import KINDS
@@ -94,7 +95,7 @@ class Network(Method, Recipe):
         return Prediction(logits.softmax(-1), columns, attention=attention, features=features)
 
     def _question_input(self, trained: Trained, texts: Sequence[str], device: torch.device) -> Any:
-        return trained.vocabulary.encode(texts).to(device)
+        return moved(trained.vocabulary.encode(texts), device)
 
     def _forward(
         self, trained: Trained, images: Tensor, texts: Sequence[str], image_of: Tensor

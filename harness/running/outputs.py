@@ -17,6 +17,7 @@ from ...reports.results import pack
 from ..contract.prediction import Prediction
 
 DETAILED_IMAGES, KEPT_PARTICLES = 50, 400
+TIED = 1e-9
 Columns = dict[str, np.ndarray]
 
 
@@ -33,13 +34,18 @@ def answer_columns(
         labels = [*suite.answers, None]
         named = [None] * len(texts) if truths is None else [labels[n] for n in truths.tolist()]
         table = probability_columns(values, choices, named)
-        table["answer"] = np.array(list(choices), object)[values.argmax(1)]
+        table["answer"] = np.array(list(choices), object)[likeliest(values)]
         table["stated"] = table["answer"].copy()
     else:
         table = _from_text(given, texts, suite.reader)
     for name in ("answer", "stated"):
         table[name][list(prediction.declined)] = None
     return table
+
+
+def likeliest(values: np.ndarray) -> np.ndarray:
+    """Each row's column. Of those that only rounding could tell apart, it is the first."""
+    return (values >= values.max(1, keepdims=True) * (1 - TIED)).argmax(1)
 
 
 def probability_columns(

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from ...datasets.errors import InputError, unknown
+from . import gpus
 
 MAX_THREADS = 1024
 
@@ -18,12 +19,14 @@ MAX_THREADS = 1024
 def choose_device(name: str) -> torch.device:
     name = name.lower()
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if gpus.usable() else "cpu"
     kind, _, number = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (name == kind or number.isdecimal())):
         raise unknown("device", name, ["auto", "cpu", "cuda"])
     if kind == "cuda" and int(number or 0) >= (found := torch.cuda.device_count()):
         raise InputError(f"Cannot use {name}: torch finds {found} CUDA devices. Use --device cpu.")
+    if kind == "cuda" and (why := gpus.fault(int(number or 0))):
+        raise InputError(f"Cannot use {name}: {why}. {gpus.remedy(why)}")
     return torch.device(name)
 
 
@@ -48,8 +51,7 @@ def computing(device: torch.device, threads: int, seed: int) -> Iterator[None]:
     # pages for each. Otherwise a timing varies threefold with what happened to run before it.
     torch.empty(31 * 2**20, dtype=torch.uint8)
     before = torch.get_num_threads()
-    exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-    with seeded(device, seed), exact:
+    with seeded(device, seed), gpus.exact(device):
         torch.set_num_threads(threads)
         torch.set_flush_denormal(True)  # confident networks make many, and each is very slow
         try:

@@ -25,7 +25,7 @@ from ..system.timing import Stopwatch
 from .optimizers import learning_rate, optimizers
 from .weights import Weights
 
-CHECKPOINT_SECONDS = 5.0
+LOG_SECONDS, CHECKPOINT_SECONDS = 0.5, 5.0
 CURVE_POINTS = 24
 VALIDATION_IMAGES = 256
 
@@ -56,17 +56,16 @@ class Trainer:
         return self.seen >= self.recipe.examples
 
     def advance(self) -> torch.Tensor:
-        """One optimisation step. Returns its loss."""
-        with self.stopwatch:
-            if not self.network.training:
-                self.network.train()
-            examples = self._within_budget(next(self.batches))
-            loss = self.recipe.loss(self.trained, examples)
-            loss.backward()
-            for optimizer in self.optimizers:
-                optimizer.param_groups[0]["lr"] = learning_rate(self.recipe, self.step, self.seen)
-                optimizer.step()
-                optimizer.zero_grad()
+        """One optimisation step, which does not wait for the device. Returns its loss."""
+        if not self.network.training:
+            self.network.train()
+        examples = self._within_budget(next(self.batches))
+        loss = self.recipe.loss(self.trained, examples)
+        loss.backward()
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = learning_rate(self.recipe, self.step, self.seen)
+            optimizer.step()
+            optimizer.zero_grad()
         self.step += 1
         self.seen += len(examples)
         return loss.detach()
@@ -103,13 +102,9 @@ class Trainer:
         marks = [math.ceil(total * ((n + 1) / points) ** 2) for n in range(points)]
         with progress(f"Training {title}", total, self.seen) as update:
             while not self.finished:
-                before = self.seen
-                loss = self.advance().item()
-                if not math.isfinite(loss):
-                    raise FloatingPointError(
-                        f"the loss is {loss} at step {self.step}; try a lower learning_rate"
-                    )
-                if any(before < mark <= self.seen for mark in marks):
+                mark = min(mark for mark in marks if mark > self.seen)
+                loss = self._advance_to(mark)
+                if self.seen >= mark:
                     scores = self.validate()
                     remark = " ".join(f"{name} {value:.3f}" for name, value in scores.items())
                     point = {"examples": self.seen, "seconds": self.stopwatch.seconds}
@@ -119,6 +114,20 @@ class Trainer:
                     saved = time.monotonic()
                 update(self.seen, remark)
         return self.weights()
+
+    def _advance_to(self, mark: int) -> float:
+        """Or until it is time to log. Only then does it wait for the device, to read the losses."""
+        losses, due = [], time.monotonic() + min(LOG_SECONDS, CHECKPOINT_SECONDS)
+        with self.stopwatch:
+            while not losses or (self.seen < mark and time.monotonic() < due):
+                losses.append(self.advance())
+        values = torch.stack(losses).flatten().tolist()
+        for step, loss in enumerate(values, start=self.step - len(values) + 1):
+            if not math.isfinite(loss):
+                raise FloatingPointError(
+                    f"the loss is {loss} at step {step}; try a lower learning_rate"
+                )
+        return values[-1]
 
     def weights(self) -> Weights:
         record = {

@@ -40,6 +40,7 @@ FLOORS = [
         "datasets.devices",
         "datasets.errors",
         "datasets.fields",
+        "datasets.packing",
         "datasets.streams",
         "datasets.threads",
     ],

@@ -14,13 +14,13 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError, Unsupported
+from ..packing import Arrays
 from ..threads import in_threads
 from .codec import read_image
 from .sources import CHUNK, Images, fingerprint
 from .views import BLIND, USUAL, Size, View, scaled
 
 KEPT_BYTES = 400 * 2**20  # of decoded images, for all data sets together
-Arrays = dict[str, Tensor]
 
 
 class Cache(Protocol):

@@ -19,6 +19,7 @@ from ..scenes import Scenes
 from ..task import Task, world_task
 from ..worlds import SceneModel
 from .balancing import BLOCK
+from .keeping import Keeper, kept
 from .sampling import draw_questions
 from .suite import Suite, digest_of
 from .training import SimulatedStream, TrainingStream
@@ -96,8 +97,15 @@ class Blockwise(Generated):
 
     split: Literal["test", "validation", "deeper"] = "test"
 
+    def keep_with(self, keeper: Keeper) -> None:
+        """Where its questions are kept between runs. That is no setting, and changes none."""
+        vars(self)["keeper"] = keeper
+
     @cached_property
     def questions(self) -> Questions:
+        return kept(vars(self)["keeper"], self._draw) if "keeper" in vars(self) else self._draw()
+
+    def _draw(self) -> Questions:
         places = torch.arange(-(-self.images // BLOCK) * BLOCK)
         scenes = self.task.sample(streams.fold(self.key("scenes"), places))
         drawn = draw_questions(

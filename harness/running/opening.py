@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from ...datasets.errors import InputError, unknown
 from ...datasets.formats import origins
 from ...datasets.formats.format import Format
 from ...datasets.suites.contents import Contents
-from ...datasets.suites.generated import SETTINGS, Generated, Simulated
+from ...datasets.suites.generated import SETTINGS, Blockwise, Generated, Simulated
 from ...datasets.suites.stored import Stored
 from ...datasets.suites.suite import Suite
 from ...datasets.worlds import SceneModel, World
@@ -18,6 +18,7 @@ from ..contract import parameters
 from ..plugins import named_files
 from ..plugins.discovery import Plugin, find, registered
 from ..plugins.failures import explained
+from ..plugins.sources import framework_digest, source_digest
 from ..plugins.world_checks import verify_world
 from ..system.files import digest
 from ..system.progress import say
@@ -37,12 +38,12 @@ def open_suite(
     """Unless it is to be `scored`, a test split that has no answers is as good as any."""
     seed = {} if data_seed is None else {"seed": data_seed}
     if isinstance(text, type):
-        return _simulate(text, seed)
+        return _keeping(_simulate(text, seed), store)
     name, settings = _parse(str(text))
     if settings.keys() & seed.keys():
         raise InputError(f"{text} has a seed of its own, which --data-seed would replace.")
     if _is_installed(name) or _FILE.search(name):
-        return _draw(name, settings | seed)
+        return _keeping(_draw(name, settings | seed), store)
     path = Path(name).expanduser().resolve()
     if not path.exists():
         if re.search(r"[./\\]", name):
@@ -106,6 +107,13 @@ def _draw(name: str, settings: dict[str, Any]) -> Suite:
         return _simulate(name, settings)
     cls = find(name, Generated, "suite").cls
     return _first(parameters.create(cls, settings, f"suite {cls.title}"))
+
+
+def _keeping(suite: Suite, store: Store) -> Suite:
+    if isinstance(suite, Blockwise):
+        key = [suite.text, suite.name, source_digest(type(suite)), framework_digest()]
+        suite.keep_with(partial(store.kept, key, suite.text, ""))
+    return suite
 
 
 @lru_cache(maxsize=8)

@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from ...datasets.errors import InputError
-from ...datasets.images.files import Arrays
+from ...datasets.packing import Arrays
 from ...datasets.threads import in_threads
 from ...reports.record import Record
 from ...reports.results import Result
@@ -50,17 +51,17 @@ class Store:
         except OSError:
             return make()  # which names the one that is missing
         parts = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses]
-        copy = (
-            self.folder
-            / "suites"
-            / f"{digest([_CACHE_FORMAT, *itertools.chain(*parts)])}.safetensors"
-        )
+        return self.kept([*itertools.chain(*parts)], str(files[0]), notice, make)
+
+    def kept(self, key: list[Any], source: str, notice: str, make: Callable[[], Arrays]) -> Arrays:
+        copy = self.folder / "suites" / f"{digest([_CACHE_FORMAT, *key])}.safetensors"
         with suppress(InputError):  # missing or damaged: it can be made again
             return Weights.read(copy).tensors
-        say(notice)
+        if notice:
+            say(notice)
         arrays = {name: array.contiguous() for name, array in make().items()}
         with suppress(WriteError):
-            Weights(arrays, {"source": str(files[0])}).write(copy)
+            Weights(arrays, {"source": source}).write(copy)
         return arrays
 
     def result_paths(self, method: str | None = None) -> list[Path]:

@@ -15,6 +15,8 @@ from sortofclevr.datasets.language.phrases import Phrases, Rule, words
 from sortofclevr.datasets.language.schema import call
 from sortofclevr.datasets.sort_of_clevr.suites import Programs
 from sortofclevr.datasets.suites import balancing
+from sortofclevr.harness.running import opening
+from sortofclevr.harness.running.store import Store
 
 SUITE, DEEPER = (
     Programs(split="validation", images=1024),
@@ -186,3 +188,20 @@ def test_the_posterior_is_the_prior_times_the_likelihood():
             "exists(closest(find(blue)))": blue / (red + blue),
         }
     )
+
+
+def test_questions_are_drawn_once_and_kept_whole(monkeypatch):
+    monkeypatch.setattr("sortofclevr.datasets.suites.generated.BLOCK", 64)
+
+    def opened(settings):
+        opening._first.cache_clear()
+        suite = opening.open_suite(f"programs:split=deeper,{settings}", Store.at("runs"))
+        opening._first.cache_clear()
+        return suite
+
+    drawn = Programs(split="deeper", images=7)
+    assert opened("images=7").digest == drawn.digest != opened("images=7,seed=1").digest
+    monkeypatch.setattr(Programs, "_draw", None)
+    again = opened("images=7")
+    assert again.digest == drawn.digest and again.questions.tags == drawn.questions.tags
+    assert again.questions.programs == drawn.questions.programs

@@ -16,7 +16,8 @@ from ...clevr.world import Clevr
 from ...errors import InputError
 from ...examples import Examples
 from ...images.codec import write_image
-from ...images.files import Arrays, Cache, Files, Index
+from ...images.files import Cache, Files, Index
+from ...packing import Arrays
 from ...suites.contents import SPLIT_NAMES, Contents, Split
 from ...suites.generated import Simulated
 from ...task import world_task

@@ -14,11 +14,11 @@ from ...clevr.grammar import clevr_grammar
 from ...clevr.programs import Step, family, from_steps, outline
 from ...errors import InputError, require_distinct
 from ...examples import Questions
-from ...images.files import Arrays
 from ...language.phrases import kind_at
 from ...language.programs import UNDEFINED, Program
 from ...metrics.labels import spelling
-from .packing import fault, pack, read_list, unpack
+from ...packing import Arrays, pack, unpack
+from .lists import fault, read_list
 
 Tags = tuple[str | None, int | None]  # the family and the depth
 

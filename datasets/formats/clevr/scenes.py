@@ -12,9 +12,9 @@ from ...clevr.camera import project
 from ...clevr.renderer import rigs
 from ...clevr.schema import MOST_OBJECTS, SCHEMA
 from ...errors import InputError
-from ...images.files import Arrays
+from ...packing import Arrays, pack, unpack
 from ...scenes import ABSENT, Scenes
-from .packing import fault, pack, read_list, unpack
+from .lists import fault, read_list
 
 _AXES = ("right", "behind")
 _OURS = np.array([SCHEMA.directions[way] for way in _AXES])

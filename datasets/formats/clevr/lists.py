@@ -1,12 +1,9 @@
-"""CLEVR's JSON files, and plain data as an array that the cache can keep."""
+"""CLEVR's JSON files, each of which holds one long list."""
 
 import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-import torch
-from torch import Tensor
 
 from ...errors import InputError
 from ..tables import read_text
@@ -26,11 +23,3 @@ def read_list(path: Path, key: str, hook: Callable[[dict], Any] | None = None) -
 def fault(path: Path, place: str, error: Exception) -> InputError:
     reason = f"it has no {error}" if isinstance(error, KeyError) else error
     return InputError(f"{path}, {place}: {reason}.")
-
-
-def pack(data: object) -> Tensor:
-    return torch.frombuffer(bytearray(json.dumps(data), "ascii"), dtype=torch.uint8)
-
-
-def unpack(array: Tensor) -> Any:
-    return json.loads(array.numpy().tobytes())

@@ -17,16 +17,16 @@ from ...datasets.clevr.schema import MOST_OBJECTS, SCHEMA
 from ...datasets.scenes import ABSENT
 from ...harness.contract.prediction import Posterior
 from ..scenes.importance import Inference
-from .likelihood import log_likelihoods
+from .likelihood import Fit, Window
 from .network import NEAR, Sightings
 from .objects import Objects
 from .prior import locate_camera, log_prior
 
 MOST_PARTICLES = 10_000
 TEMPERATURE = 1.0
-WIDTH = 40.0  # how many pixels count as one
+WIDTH = 50.0  # how many pixels count as one
 KEPT, RENDERED = 14.0, 6.0  # how far below an object's likeliest account, in log q, another may be
-MOST_KEPT, MOST_RENDERED = 8, 3  # accounts of one object
+MOST_KEPT, MOST_RENDERED = 24, 3  # accounts of one object; rendered in each of two rounds
 MOST_DOUBTED = 4  # objects whose accounts are rendered
 TOO_FEW = -20.0  # the log prior of fewer objects than CLEVR has
 _WORDS = itertools.product(*(range(len(words)) for words in SCHEMA.attributes.values()))
@@ -93,14 +93,30 @@ def _compared(
     for n in np.argsort(margins, kind="stable")[:MOST_DOUBTED]:
         if margins[n] >= RENDERED:
             break
-        rivals, log_q, depth = candidates[n]
-        count = min(MOST_RENDERED, (log_q > log_q[0] - RENDERED).sum())
         others = _likeliest(candidates)[np.arange(len(candidates)) != n]
-        fits, fitted = log_likelihoods(image, camera, others[others.present], rivals[:count])
+        rivals, log_q, depth = candidates[n]
+        window = Window(image, camera, others[others.present], rivals[rivals.present][:1])
+        fits = _fits(window, rivals, log_q)
+
         # An account that is not rendered is taken to fit as badly as the worst that is.
-        fits = np.pad(fits - fits.min(), (0, len(log_q) - count))
-        candidates[n] = Candidate(_joined([fitted, rivals[count:]]), log_q + fits / width, depth)
+        worst = min(fit.log_likelihood for fit in fits.values())
+        poses, log_weights = rivals.poses.copy(), log_q.copy()
+        for row, fit in fits.items():
+            poses[row] = fit.pose
+            log_weights[row] += (fit.log_likelihood - worst) / width
+        candidates[n] = Candidate(rivals.posed(poses), log_weights, depth)
     return candidates
+
+
+def _fits(window: Window, rivals: Objects, log_q: np.ndarray) -> dict[int, Fit]:
+    """By row: the proposal's favourites, and then others that differ from the best in one word."""
+    likely = np.flatnonzero(log_q > log_q[0] - RENDERED)[:MOST_RENDERED].tolist()
+    fits = {row: window.fit(rivals.words[row], rivals.poses[row]) for row in likely}
+    best = max(fits, key=lambda row: fits[row].log_likelihood)
+    similar = ((rivals.words != rivals.words[best]).sum(1) == 1) & (log_q > log_q[best] - RENDERED)
+    for row in [row for row in np.flatnonzero(similar).tolist() if row not in fits][:MOST_RENDERED]:
+        fits[row] = window.fit(rivals.words[row], fits[best].pose)
+    return fits
 
 
 def _search(

@@ -5,7 +5,7 @@ the image's from place to place, and what is left over has heavy tails.
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,67 +21,74 @@ FOCUS, LIGHTING = 1.0, 8.0  # in pixels: the blur of both images, and that of th
 MOST_GAIN = 1.25
 REACH = 1.8  # of the pixels compared, in half-extents
 STEPS = np.array([1.0, 1.0, 0.12])  # in a pose, by which its slopes are measured
-FITS, TURNS = 2, 5
+SCALES = 2.5, 1.5, 1  # of those steps, in each round of fitting
+TURNS = np.arange(1, 5) * math.pi / 10
 _CUBE = SCHEMA.attributes["shape"].index("cube")
 
 
-def log_likelihoods(
-    image: np.ndarray, camera: np.ndarray, others: Objects, rivals: Objects
-) -> tuple[np.ndarray, Objects]:
-    """For rival accounts of one object, each at the pose that suits it. Also gives those poses.
-
-    It counts each pixel as independent, which they are not: divide by how many act as one.
-    """
-    x, y, depth = project(rivals.centres(camera), camera)[0]
-    reach = REACH * rivals[rivals.present].half_extents.max() * FOCAL_LENGTH / depth
-    rows, columns = (slice(max(0, int(at - reach)), max(1, int(at + reach))) for at in (y, x))
-    window = _Window(_blurred(image[rows, columns], FOCUS), (rows, columns), camera, others)
-    values, poses = zip(*map(window.fit, rivals.words, rivals.poses), strict=True)
-    return np.array(values), rivals.posed(np.array(poses))
+class Fit(NamedTuple):
+    log_likelihood: float  # as if pixels were independent: divide by how many act as one
+    pose: np.ndarray
+    errors: np.ndarray  # [height, width, 3]
 
 
-@dataclass(frozen=True)
-class _Window:
-    observed: np.ndarray  # [height, width, 3]
-    bounds: renderer.Window
-    camera: np.ndarray
-    others: Objects
+class Window:
+    """The pixels about one place. The other objects stay as they are."""
 
-    def fit(self, words: np.ndarray, pose: np.ndarray) -> tuple[float, np.ndarray]:
-        """By Gauss-Newton steps on reweighted squares, from the best of a few turns for a cube."""
-        cube = words[SHAPE] == _CUBE
-        poses = pose + np.arange(TURNS if cube else 1)[:, None] * (0, 0, math.pi / 2 / TURNS)
-        tried = list(zip(self.errors(words, poses), poses, strict=True))
-        errors, pose = max(tried, key=lambda one: _log_density(one[0]))
-        steps = np.diag(STEPS)[: 3 if cube else 2]
-        for _ in range(0 if words[SHAPE] == ABSENT else FITS):
-            roots = (NOISE**2 + np.square(errors).sum(-1, keepdims=True)) ** -0.5
-            slopes = ((self.errors(words, pose + steps) - errors) * roots).reshape(len(steps), -1)
-            move = np.linalg.lstsq(slopes @ slopes.T, -slopes @ (errors * roots).ravel())[0]
-            moved = pose + (1.5 * move).clip(-3, 3) @ steps  # reweighting makes a step fall short
-            after = self.errors(words, moved[None])[0]
-            if _log_density(after) <= _log_density(errors):
-                break
-            errors, pose = after, moved
-        return _log_density(errors), pose
+    def __init__(
+        self, image: np.ndarray, camera: np.ndarray, others: Objects, one: Objects
+    ) -> None:
+        [(x, y, depth)] = project(one.centres(camera), camera)
+        reach = REACH * one.half_extents.item() * FOCAL_LENGTH / depth
+        rows, columns = map(_span, (y, x), (reach, reach), image.shape)
+        self.camera, self.others, self.bounds = camera, others, (rows, columns)
+        self.observed = _blurred(image[self.bounds], FOCUS)
+        self.brightness = _brightness(self.observed)
 
-    def errors(self, words: np.ndarray, poses: np.ndarray) -> np.ndarray:
-        """[poses, height, width, 3]."""
+    def fit(self, words: np.ndarray, pose: np.ndarray) -> Fit:
+        """An account of what is there, at the pose that suits it."""
+        fit, cube = self._tried(words, pose[None])[0], words[SHAPE] == _CUBE
+        for scale in () if words[SHAPE] == ABSENT else SCALES:
+            if cube and scale > 1:  # a turn has several optima, and the best depends on the place
+                fit = _best(fit, *self._tried(words, fit.pose + TURNS[:, None] * (0, 0, 1)))
+            fit = _best(fit, self._stepped(words, fit, scale * np.diag(STEPS)[: 2 + cube]))
+        return fit
+
+    def _stepped(self, words: np.ndarray, fit: Fit, steps: np.ndarray) -> Fit:
+        """A Gauss-Newton step on reweighted squares."""
+        roots = (NOISE**2 + np.square(fit.errors).sum(-1, keepdims=True)) ** -0.5
+        nearby = self._tried(words, fit.pose + steps)
+        slopes = np.stack([((near.errors - fit.errors) * roots).ravel() for near in nearby])
+        move = np.linalg.lstsq(slopes @ slopes.T, -slopes @ (fit.errors * roots).ravel())[0]
+        move = (1.5 * move).clip(-3, 3)  # reweighting makes a step fall short
+        return self._tried(words, (fit.pose + move @ steps)[None])[0]
+
+    def _tried(self, words: np.ndarray, poses: np.ndarray) -> list[Fit]:
         scenes = Objects(
             np.stack([np.vstack([self.others.words, words])] * len(poses)),
             np.stack([np.vstack([self.others.poses, pose]) for pose in poses]),
         ).scenes(self.camera)
-        rendered = renderer.render(scenes, window=self.bounds).numpy()
-        return np.stack([self._error(_blurred(one, FOCUS)) for one in rendered])
+        return [*map(self._compared, renderer.render(scenes, window=self.bounds).numpy(), poses)]
 
-    def _error(self, rendered: np.ndarray) -> np.ndarray:
-        theirs, ours = (_blurred(one.sum(-1), LIGHTING) + 1 for one in (self.observed, rendered))
-        gain = (theirs / ours).clip(1 / MOST_GAIN, MOST_GAIN)
-        return self.observed - gain[..., None] * rendered
+    def _compared(self, rendered: np.ndarray, pose: np.ndarray) -> Fit:
+        rendered = _blurred(rendered, FOCUS)
+        gain = (self.brightness / _brightness(rendered)).clip(1 / MOST_GAIN, MOST_GAIN)
+        errors = self.observed - gain[..., None] * rendered
+        log_densities = -np.log1p(np.square(errors / NOISE).sum(-1))
+        return Fit(float(log_densities.sum(dtype=np.float64)), pose, errors)
 
 
-def _log_density(errors: np.ndarray) -> float:
-    return -float(np.log1p(np.square(errors / NOISE).sum(-1)).sum(dtype=np.float64))
+def _best(*fits: Fit) -> Fit:
+    return max(fits, key=lambda fit: fit.log_likelihood)
+
+
+def _span(middle: float, reach: float, length: int) -> slice:
+    """It is never empty, even about a place beyond the image."""
+    return slice(int(np.clip(middle - reach, 0, length - 1)), max(1, int(middle + reach)))
+
+
+def _brightness(image: np.ndarray) -> np.ndarray:
+    return _blurred(image.sum(-1), LIGHTING) + 1
 
 
 def _blurred(image: np.ndarray, deviation: float) -> np.ndarray:

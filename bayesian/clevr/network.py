@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from ...datasets.clevr.camera import HEIGHT, WIDTH
 from ...datasets.clevr.schema import SCHEMA
 
-CELL, CROP = 8, 56  # pixels. Two visible centres are never within two cells of each other
+CELL, CROP = 8, 56  # pixels
 NEAR = 10.0  # pixels from a place to the centre of its own object, at most
 CANDIDATES = 14  # in an image
 USUAL_DEPTH, DEPTH_UNIT, OFFSET_UNIT = 11.0, 0.1, 4.0  # these bring the outputs near 1

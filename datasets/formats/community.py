@@ -8,7 +8,7 @@ import itertools
 import pickle
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import torch
@@ -212,7 +212,18 @@ def _write(file: BinaryIO, task: Task, splits: Iterable[Iterable[Examples]]) -> 
             vectors.append(vector(question))
             answers.append(_answer_words(question).index(task.answers[answer]))
         pairs = zip(examples.images.numpy(), groups, strict=True)
-        return [(image[..., ::-1] / 255.0, *group.values()) for image, group in pairs]
+        return [(_Pixels(image), *group.values()) for image, group in pairs]
 
     whole = tuple([record for batch in split for record in records(batch)] for split in splits)
-    pickle.dump(whole, file, protocol=4)
+    pickler = pickle.Pickler(file, protocol=4)
+    pickler.fast = True  # or it would hold on to every image that it has written
+    pickler.dump(whole)
+
+
+class _Pixels(NamedTuple):
+    """An image that becomes BGR floats, eight times its size, only as it is written."""
+
+    image: np.ndarray
+
+    def __reduce__(self) -> Any:
+        return (self.image[..., ::-1] / 255.0).__reduce__()

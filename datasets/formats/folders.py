@@ -32,7 +32,7 @@ class Folder(Format):
     def open(self, path: Path, cache: Cache) -> Contents:
         splits, remarks = gather(path)
         items = (item for name, rows in splits.items() for item in _items(rows, name))
-        return recognised(replace(tabulate(items, cache), remarks=tuple(remarks)))
+        return recognised(replace(tabulate(items, cache), remarks=tuple(remarks)), cache)
 
     def write(self, folder: Path, export: Export) -> Path:
         """For each split: a PNG for each image, and a line of metadata.jsonl for each question."""

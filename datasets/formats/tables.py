@@ -4,14 +4,15 @@ import csv
 import io
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
 
 MAX_BYTES = 2**30
+_NESTED = list, dict  # not a union, which would be built anew for each of a million cells
 _NOT_A_VALUE = {"", "nan", "#n/a"}
 
 Required = Sequence[str | Sequence[str]]  # each is a column, or several of which one will do
@@ -23,7 +24,7 @@ class Record(NamedTuple):
 
     def text(self, column: str, path: Path) -> str | None:
         value = self.values.get(column)
-        if not isinstance(value, str | None):
+        if isinstance(value, _NESTED):
             kind = type(value).__name__
             raise InputError(f"{path}, {self.place}: the {column} is a {kind}, not one text.")
         return value
@@ -49,8 +50,9 @@ def read_records(path: Path, required: Required) -> list[Record]:
             r'\s*(\{\s*"|\[\s*[{\]])', text
         )
         records = list(_from_json(text, path) if is_json else _from_csv(text, path, required))
+    lacking = cache(partial(_missing, required))
     for place, values in records:
-        if missing := _missing(required, values):
+        if missing := lacking(tuple(values)):
             raise InputError(
                 f"{path}, {place}: there is no {' or '.join(missing)}, only {', '.join(values)}."
             )
@@ -80,7 +82,7 @@ def _record(place: str, pairs: Iterable[tuple[str, object]], path: Path) -> Reco
     for name, value in pairs:
         if (name := column_name(name)) and name in values:
             raise InputError(f"{path}, {place}: there are two columns called {name}.")
-        if value is not None and not isinstance(value, list | dict):
+        if value is not None and not isinstance(value, _NESTED):
             value = cell_text(value)
             if value and not value.isascii() and re.search("[\ud800-\udfff]", value):
                 raise InputError(
@@ -115,7 +117,7 @@ def _from_json(text: str, path: Path) -> Iterator[Record]:
             raise InputError(f"{path} is not valid JSON, or is cut short: {error}.") from None
         for item in value if isinstance(value, list) else [value]:
             place = f"entry {(count := count + 1)}"
-            if not isinstance(item, Mapping):
+            if not isinstance(item, dict):
                 raise InputError(f"{path}, {place}: {item!r:.40} is not a JSON object.")
             yield _record(place, item.items(), path)
 

@@ -25,7 +25,7 @@ KEPT_BYTES = 400 * 2**20  # of decoded images, for all data sets together
 
 class Cache(Protocol):
     def __call__(self, files: Sequence[Path], make: Callable[[], Arrays], notice: str) -> Arrays:
-        """What `make` gives, kept for as long as the files do not change."""
+        """What `make` gives, kept under the notice for as long as the files do not change."""
         ...
 
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import torch
 
+from ..images.files import Cache, Files
 from ..images.sources import CHUNK, Images, Rendered
+from ..packing import Arrays
 from ..scenes import Scenes
 from ..suites.contents import Contents, Split
 from ..suites.suite import Suite
@@ -19,7 +21,7 @@ BINARY_TASK, TERNARY_TASK = Standard().task, Ternary().task
 COMMUNITY_TASK = template_task(WORLD, COMMUNITY_TERNARY)
 
 
-def recognised(contents: Contents) -> Contents:
+def recognised(contents: Contents, cache: Cache) -> Contents:
     """With a grammar that has every text, and with the scenes if the simulator drew every image."""
     task, simulator = replace(contents.task, answers=()), Standard()
     for known, suite in _known():
@@ -29,7 +31,7 @@ def recognised(contents: Contents) -> Contents:
             break
     splits = {}
     for name, split in contents.splits.items():
-        if (scenes := _scenes(split.images)) is None:
+        if (scenes := _scenes(split.images, cache)) is None:
             return contents.under(task)
         splits[name] = Split(rendered(scenes), split.questions, scenes)
     contents = replace(contents, splits=splits, simulator=simulator)
@@ -45,13 +47,23 @@ def _known() -> list[tuple[Task, Suite]]:
     return [*own, (COMMUNITY_TASK, Standard())]
 
 
-def _scenes(images: Images) -> Scenes | None:
+def _scenes(images: Images, cache: Cache) -> Scenes | None:
     if images.sizes != {WORLD.height_and_width}:
         return None
+    if isinstance(images, Files) and len(images) > CHUNK:
+        notice = f"Looking for Sort-of-CLEVR's scenes in {images.paths[0].parent}."
+        found = cache(images.paths, lambda: _recovered(images), notice)
+    else:
+        found = _recovered(images)
+    return WORLD.decode(found["placements"]) if found else None
+
+
+def _recovered(images: Images) -> Arrays:
+    """Nothing, unless every image is a scene."""
     placements = []
     for rows in torch.arange(len(images)).split(CHUNK):
         scenes, verified = recover_scenes(images.load(rows), WORLD)
         if not verified.all():
-            return None
+            return {}
         placements.append(WORLD.encode(scenes))
-    return WORLD.decode(torch.cat(placements))
+    return {"placements": torch.cat(placements)}

@@ -51,7 +51,7 @@ class Store:
         except OSError:
             return make()  # which names the one that is missing
         parts = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses]
-        return self.kept([*itertools.chain(*parts)], str(files[0]), notice, make)
+        return self.kept([notice, *itertools.chain(*parts)], str(files[0]), notice, make)
 
     def kept(self, key: list[Any], source: str, notice: str, make: Callable[[], Arrays]) -> Arrays:
         copy = self.folder / "suites" / f"{digest([_CACHE_FORMAT, *key])}.safetensors"

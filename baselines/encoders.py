@@ -124,7 +124,7 @@ class Baseline(Network):
     size: Annotated[int, Interval(ge=CELL * 2, le=CELL * 15), MultipleOf(CELL)] | None = None
 
     @classmethod
-    def defaults_for(cls, task: Task) -> Mapping[str, Any]:
+    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         least = task.known_world.least_side if task.known_world else 0
         return {"size": CELL * math.ceil(least / CELL)} if least > SIZE else {}
 

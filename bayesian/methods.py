@@ -82,7 +82,7 @@ class AnyScenes(CompiledScenes):
     """CLEVR's too, which are no list of discrete choices and so have a proposal of their own."""
 
     @classmethod
-    def defaults_for(cls, task: Task) -> Mapping[str, Any]:
+    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         on_clevr = isinstance(task.known_world, Clevr)
         return {"examples": ClevrCompilation.examples} if on_clevr else {}
 

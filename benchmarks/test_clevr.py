@@ -117,3 +117,12 @@ def test_a_question_file_of_the_official_size(within, tmp_path):
     line = "score said.csv --suite clevr --no-report"
     within(line, 60, 6000, title=f"opening 700,000 CLEVR questions, of {size / 1e6:.0f} MB")
     within(line, 5, title="opening them again")
+
+
+def test_inferring_scenes(command, within, note):
+    """The whole command, from PNG files, once the ray tracer is compiled."""
+    command("export simulated-clevr:split=validation,images=400,seed=1 clevr")
+    line = "run bayesian --suite clevr --format json --no-report"
+    [row] = json.loads(within(line, 400 / 8, title="bayesian on 400 CLEVR images"))
+    note(f"inference alone: {400 / row['eval_seconds']:.1f} images/s")
+    assert row["accuracy"] > 0.995

@@ -62,15 +62,23 @@ def test_a_full_size_pickle(within, note, tmp_path):
     assert opening.seconds <= 2
 
 
-@pytest.mark.parametrize("suite", ["speckle", "occluded", "novel-pairs"])
-def test_hard_suites(within, suite):
-    within(f"run bayesian --suite {suite}", 120)
+@pytest.mark.parametrize("method", ["bayesian", "bayesian-gibbs"])
+@pytest.mark.parametrize("suite", ["speckle", "occluded"])
+def test_degraded_images(command, within, method, suite):
+    command(f"run {method} --suite {suite} --limit 1 --out compiling --no-report")
+    [row] = json.loads(within(f"run {method} --suite {suite} --format json", 20))
+    assert row["ece"] < 0.01 and row.get("unconverged", 0) <= 0.01
+
+
+def test_novel_pairs(within):
+    within("run bayesian --suite novel-pairs", 120)
 
 
 @pytest.mark.parametrize("suite", ["programs", "programs:split=deeper"])
 def test_compositional_questions(within, suite):
     [row] = json.loads(within(f"run bayesian --suite {suite} --format json", 60))
     assert row["accuracy"] >= 0.995 and row["weights"] == "shipped"
+    within(f"run film --suite {suite}", 12, title=f"then another method on {suite}")
 
 
 def test_the_other_engines(within):

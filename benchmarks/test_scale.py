@@ -62,3 +62,15 @@ def test_20000_images_of_480_by_320(within, tmp_path):
     rows = json.loads(within(line, 400, title="20,000 images: index, train, evaluate and report"))
     within(line, 10, title="20,000 images: the same, stored")
     assert min(row["accuracy"] for row in rows) > 0.99
+
+
+def test_an_export_of_10000_images_and_200000_questions(command, within):
+    command("export standard:images=10000,seed=3 data")
+    command("predict question-prior said.csv --suite data")
+    within("audit data", 10, title="200,000 questions: audit, opened before")
+    within("score said.csv --suite data", 20, title="200,000 questions: score")
+
+
+def test_exporting_a_pickle_of_20000_images(within):
+    line = "export standard:images=10000,seed=3 data --format pickle"
+    within(line, 25, 1200, title="exporting a pickle of 2.8 GB")

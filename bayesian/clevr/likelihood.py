@@ -5,6 +5,7 @@ the image's from place to place, and what is left over has heavy tails.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -21,8 +22,9 @@ FOCUS, LIGHTING = 1.0, 8.0  # in pixels: the blur of both images, and that of th
 MOST_GAIN = 1.25
 REACH = 1.8  # of the pixels compared, in half-extents
 STEPS = np.array([1.0, 1.0, 0.12])  # in a pose, by which its slopes are measured
-SCALES = 2.5, 1.5, 1  # of those steps, in each round of fitting
-TURNS = np.arange(1, 5) * math.pi / 10
+# Multiples of those steps, one for each round. A slope can differ on the two sides of a pose.
+COARSE, FINE = (2.5, -2, 1.5), (-1.5, 1, -1, 1, -0.5)
+TURNS = np.arange(4) * math.pi / 8
 _CUBE = SCHEMA.attributes["shape"].index("cube")
 
 
@@ -47,11 +49,17 @@ class Window:
 
     def fit(self, words: np.ndarray, pose: np.ndarray) -> Fit:
         """An account of what is there, at the pose that suits it."""
-        fit, cube = self._tried(words, pose[None])[0], words[SHAPE] == _CUBE
-        for scale in () if words[SHAPE] == ABSENT else SCALES:
-            if cube and scale > 1:  # a turn has several optima, and the best depends on the place
-                fit = _best(fit, *self._tried(words, fit.pose + TURNS[:, None] * (0, 0, 1)))
-            fit = _best(fit, self._stepped(words, fit, scale * np.diag(STEPS)[: 2 + cube]))
+        if words[SHAPE] == ABSENT:
+            return self._tried(words, pose[None])[0]
+        # A cube has several optima, and the best place differs between them.
+        turns = TURNS if words[SHAPE] == _CUBE else TURNS[:1]
+        starts = self._tried(words, pose + turns[:, None] * (0, 0, 1))
+        return self._climbed(words, _best(*(self._climbed(words, s, COARSE) for s in starts)), FINE)
+
+    def _climbed(self, words: np.ndarray, fit: Fit, scales: Sequence[float]) -> Fit:
+        steps = np.diag(STEPS)[: 3 if words[SHAPE] == _CUBE else 2]
+        for scale in scales:
+            fit = _best(fit, self._stepped(words, fit, scale * steps))
         return fit
 
     def _stepped(self, words: np.ndarray, fit: Fit, steps: np.ndarray) -> Fit:

@@ -68,6 +68,8 @@ def from_steps(steps: Sequence[Step]) -> Program:
             raise InputError(f"{function} cannot take the value {words[0]!r:.60}")
         arguments, size = list[Program | str](words), 1
         for n in inputs:
+            if not isinstance(n, int):
+                raise InputError(f"an input of step {len(done)} is {n!r:.40}, not a whole number")
             if not 0 <= n < len(done):
                 raise InputError(f"step {len(done)} of its program takes no earlier step")
             arguments.append(done[n])

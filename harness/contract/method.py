@@ -64,8 +64,8 @@ class Method(Parameterised, root=True):
     trained: Mapping[str, Trained]
 
     @classmethod
-    def defaults_for(cls, task: Task) -> Mapping[str, Any]:
-        """Parameters whose defaults are different on this task. A budget or a setting overrules."""
+    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Defaults that depend on the task, or on the settings of the budget and the user."""
         return {}
 
     @classmethod

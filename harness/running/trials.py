@@ -43,7 +43,7 @@ class Trial:
     @contextmanager
     def method(self, task: Task) -> Iterator[Method]:
         with self.plugin.active():
-            settings = {**self.plugin.cls.defaults_for(task), **self.settings}
+            settings = {**self.plugin.cls.defaults_for(task, self.settings), **self.settings}
             method = parameters.create(self.plugin.cls, settings, self.plugin.name)
             method.task = task
             yield method

@@ -32,7 +32,9 @@ def fault(number: int = 0) -> str | None:
 
 
 def remedy(why: str) -> str:
-    return "Free it, or wait." if "memory" in why or "busy" in why else f"To mend it: {REINSTALL}"
+    if "memory" in why or "busy" in why:
+        return "Free it, or wait."
+    return f"To mend it (with cu130 for a Blackwell card): {REINSTALL}"
 
 
 @cache

@@ -223,6 +223,10 @@ def test_official_images_are_answered_from_simulation_alone(samples):
             lambda: edit(QUESTIONS, lambda q: q[3]["program"][0].update(function="x")),
             "function 'x'",
         ),
+        (
+            lambda: edit(QUESTIONS, lambda q: q[3]["program"][1].update(inputs=["0"])),
+            "whole number",
+        ),
         (lambda: edit(QUESTIONS, lambda q: q[3].update(program="count")), "question 3"),
         (lambda: edit(QUESTIONS, lambda q: q[3].update(question_index=0)), "more than once"),
         (lambda: edit(QUESTIONS, without("question")), "question 0: it has no 'question'"),

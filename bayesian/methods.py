@@ -11,7 +11,7 @@ from annotated_types import Interval
 
 from ..datasets.clevr.world import Clevr
 from ..datasets.errors import InputError
-from ..datasets.images.views import BLIND, View
+from ..datasets.images.views import BLIND, OWN, View, scaled
 from ..datasets.sort_of_clevr.world import SortOfClevr
 from ..datasets.task import Task
 from ..harness.contract.method import Batch, Oracle, OracleBatch, PaperRow
@@ -106,14 +106,18 @@ class AnyScenes(CompiledScenes):
             return super().recipes()
         return {"proposal": ClevrCompilation(examples=self.examples, scenes=self.scenes)}
 
+    def image_view(self, task: Task) -> View:
+        return OWN if self.on_clevr else super().image_view(task)
+
     def images_per_batch(self) -> int:
         return 8 if self.on_clevr else super().images_per_batch()
 
     def infer_scenes(self, batch: Batch) -> Inference:
         if not self.on_clevr:
             return super().infer_scenes(batch)
-        seen = self.trained["proposal"].network(batch.images)
-        return infer(batch.images, seen, self.particles, self.temperature, self.width)
+        images = scaled(self.task.simulator.framed(batch.images), self.task.image_size)
+        seen = self.trained["proposal"].network(images)
+        return infer(images, seen, self.particles, self.temperature, self.width)
 
 
 class Bayesian(InferredPrograms, AnyScenes):

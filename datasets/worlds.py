@@ -79,6 +79,10 @@ class SceneModel:
         """The arrays that fix these scenes."""
         return scenes.arrays
 
+    def framed(self, images: Tensor) -> Tensor:
+        """Images of other proportions, cut so that scaling gives the view that `render` does."""
+        return images
+
     def alike(self, found: Scenes, true: Scenes) -> Tensor | None:
         """[scenes] bool: whether each inferred scene counts as the true one, if one can say."""
         return None

@@ -9,7 +9,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from ...datasets.clevr.camera import project
 from ...datasets.clevr.renderer import rigs
-from ...datasets.clevr.schema import SCHEMA
 from ...datasets.examples import Examples
 from ...datasets.scenes import Scenes
 from ...datasets.task import Task
@@ -17,10 +16,10 @@ from ...harness.contract.parameters import Count
 from ...harness.contract.recipe import Recipe, Trained
 from ...harness.contract.vocabulary import Vocabulary
 from .network import DEPTH_UNIT, NEAR, OFFSET_UNIT, Sightings, TwoLooks, halved
+from .objects import CUBE
 
 HEAT_WIDTH = 4.5  # of a peak, in pixels
 SECOND_LOOKS = 4  # an image, on average
-_CUBE = SCHEMA.attributes["shape"].index("cube")
 
 
 class Truth(NamedTuple):
@@ -92,7 +91,7 @@ def _error(seen: Sightings, truth: Truth) -> Tensor:
     turn = misfit(seen.part("turn") - torch.stack([turn.cos(), turn.sin()], -1)).sum(-1)
     offset = misfit((seen.centres - truth.seen[..., :2]) / OFFSET_UNIT).sum(-1)
     depth = misfit((seen.depths / truth.seen[..., 2]).log() / DEPTH_UNIT)
-    pose = offset + depth + turn * (truth.attributes["shape"] == _CUBE)
+    pose = offset + depth + turn * (truth.attributes["shape"] == CUBE)
     near = truth.distances < NEAR
     return ((words + pose / 4) * near).sum() / near.sum().clamp(min=1)
 

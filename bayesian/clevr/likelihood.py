@@ -13,9 +13,8 @@ import numpy as np
 
 from ...datasets.clevr import renderer
 from ...datasets.clevr.camera import FOCAL_LENGTH, project
-from ...datasets.clevr.schema import SCHEMA
 from ...datasets.scenes import ABSENT
-from .objects import SHAPE, Objects
+from .objects import CUBE, SHAPE, Objects
 
 NOISE = 8.0  # of 255: the scale of the differences
 FOCUS, LIGHTING = 1.0, 8.0  # in pixels: the blur of both images, and that of their brightness
@@ -25,7 +24,6 @@ STEPS = np.array([1.0, 1.0, 0.12])  # in a pose, by which its slopes are measure
 # Multiples of those steps, one for each round. A slope can differ on the two sides of a pose.
 COARSE, FINE = (2.5, -2, 1.5), (-1.5, 1, -1, 1, -0.5)
 TURNS = np.arange(4) * math.pi / 8
-_CUBE = SCHEMA.attributes["shape"].index("cube")
 
 
 class Fit(NamedTuple):
@@ -52,12 +50,12 @@ class Window:
         if words[SHAPE] == ABSENT:
             return self._tried(words, pose[None])[0]
         # A cube has several optima, and the best place differs between them.
-        turns = TURNS if words[SHAPE] == _CUBE else TURNS[:1]
+        turns = TURNS if words[SHAPE] == CUBE else TURNS[:1]
         starts = self._tried(words, pose + turns[:, None] * (0, 0, 1))
         return self._climbed(words, _best(*(self._climbed(words, s, COARSE) for s in starts)), FINE)
 
     def _climbed(self, words: np.ndarray, fit: Fit, scales: Sequence[float]) -> Fit:
-        steps = np.diag(STEPS)[: 3 if words[SHAPE] == _CUBE else 2]
+        steps = np.diag(STEPS)[: 3 if words[SHAPE] == CUBE else 2]
         for scale in scales:
             fit = _best(fit, self._stepped(words, fit, scale * steps))
         return fit

@@ -10,6 +10,7 @@ from ...datasets.clevr.schema import HALF_EXTENTS, SCHEMA
 from ...datasets.scenes import ABSENT, Scenes
 
 SIZE, SHAPE = map([*SCHEMA.attributes].index, ("size", "shape"))
+CUBE = SCHEMA.attributes["shape"].index("cube")  # the one shape whose rotation shows
 _HALF_EXTENTS = np.array([*HALF_EXTENTS.values()])
 
 
@@ -41,5 +42,7 @@ class Objects:
         rig[:, 0] = cameras
         centres = self.centres(rig[:, 0]) * self.present[..., None]
         named = dict(zip(SCHEMA.attributes, torch.tensor(self.words).unbind(-1), strict=True))
-        named["rotation"] = torch.tensor(self.poses[..., 2] * self.present)
+        named["rotation"] = torch.tensor(
+            np.where(self.words[..., SHAPE] == CUBE, self.poses[..., 2], 0)
+        )
         return Scenes(torch.from_numpy(centres), attributes=named, rig=torch.from_numpy(rig))

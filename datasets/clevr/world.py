@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+import torch
 from torch import Tensor
 
 from .. import streams
@@ -45,6 +46,13 @@ class Clevr(SceneModel):
 
     def observe(self, scenes: Scenes, keys: Tensor) -> Tensor:
         return renderer.render(scenes, look.jittered(streams.fold(keys, "look")))
+
+    def framed(self, images: Tensor) -> Tensor:
+        """Blender keeps the view's width, so the generator's usual 320×240 shows more rows."""
+        _, height, width, _ = images.shape
+        wanted = max(1, round(width * HEIGHT / WIDTH))
+        rows = torch.arange(wanted, device=images.device) + (height - wanted) // 2
+        return images if height == wanted else images[:, rows.clamp(0, height - 1)]
 
     def alike(self, found: Scenes, true: Scenes) -> Tensor:
         """As many objects, and near each true one another with the same attributes."""

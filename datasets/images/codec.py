@@ -13,8 +13,8 @@ from ..errors import InputError
 MAX_PIXELS = 80_000_000
 
 
-def read_image(path: Path, size: tuple[int, int] | None = None) -> Tensor:
-    """Transparency becomes white. Given a (height, width), the image is averaged down to it."""
+def read_image(path: Path) -> Tensor:
+    """Transparency becomes white."""
     try:
         with Image.open(path, formats=_formats()) as file:
             if file.width * file.height > MAX_PIXELS:
@@ -29,9 +29,13 @@ def read_image(path: Path, size: tuple[int, int] | None = None) -> Tensor:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read the image {path}: {reason}") from None
-    if size is not None:
-        image = image.resize((size[1], size[0]), Image.Resampling.BOX)
     return torch.from_numpy(np.array(image))
+
+
+def resampled(image: Tensor, size: tuple[int, int]) -> Tensor:
+    """To a (height, width). Going down, it averages, which undoes an enlargement exactly."""
+    way = Image.Resampling.BOX if image.shape[1] >= size[1] else Image.Resampling.BICUBIC
+    return torch.from_numpy(np.array(Image.fromarray(image.numpy()).resize(size[::-1], way)))
 
 
 @cache

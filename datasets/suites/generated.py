@@ -13,6 +13,7 @@ from .. import fields, streams
 from ..errors import InputError
 from ..examples import Mix, Questions
 from ..images.sources import Rendered
+from ..images.views import View
 from ..language.grammar import Grammar
 from ..language.phrases import Phrases
 from ..scenes import Scenes
@@ -68,6 +69,9 @@ class Generated(Suite):
     @cached_property
     def questions(self) -> Questions:
         return self.ask(self.task.grammar)
+
+    def require(self, view: View) -> None:
+        """A simulator always has its images, and none need be drawn to say so."""
 
     def latents(self) -> Sequence[Tensor]:
         return self.scenes.arrays

@@ -106,6 +106,10 @@ class Suite:
         spell = str if raw else cache(lambda text: self.reader.label(text) or spelling(text))
         return [tuple(map(spell, own)) for own in questions.references]
 
+    def require(self, view: View) -> None:
+        """Raise `Unsupported` if its images cannot be had in that form."""
+        self.source.require(view)
+
     def pictures(self, rows: slice | Tensor, view: View = USUAL) -> Tensor:
         return self.source.load(self._rows(rows), view)
 

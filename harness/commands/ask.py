@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ...datasets import streams
 from ...datasets.errors import InputError
-from ...datasets.images.codec import read_image, write_image
+from ...datasets.images.codec import read_image, resampled, write_image
 from ...datasets.scenes import Scenes
 from ...datasets.suites.suite import Suite
 from ...datasets.task import Task
@@ -65,7 +65,9 @@ def ask(
         require_writable(Path(picture).parent)
     store, settings, on = Store.at(out), dict(params or {}), machine.choose_device(device)
     spoken = default("ask-suite")() if suite is None else open_suite(suite, store)
-    task, pixels = spoken.task, read_image(Path(image), spoken.task.image_size).to(on)
+    task, pixels = spoken.task, read_image(Path(image))
+    pixels = task.known_world.framed(pixels[None])[0] if task.known_world else pixels
+    pixels = resampled(pixels, task.image_size).to(on)
 
     # Whichever method answers, the default one decides what must be declined.
     judge = trials.choose(default("ask-method"))[0]
@@ -156,10 +158,11 @@ def _misfit(task: Task, observed: Tensor, scene: Scenes) -> str | None:
     """
 
     def errors(images: Tensor, scenes: Scenes) -> Tensor:
-        error = (images.cpu().float() - task.render(scenes).cpu()).permute(0, 3, 1, 2) / 255
-        for kernel in ((window, 1), (1, window)):
-            error = torch.nn.functional.avg_pool2d(error, kernel, stride=1)
-        return error.abs().amax(1)
+        sums = images.cpu().int() - task.render(scenes).cpu()
+        for _ in range(2):  # down, and then across
+            sums = torch.nn.functional.pad(sums, (0, 0, 0, 0, 1, 0)).cumsum(1, dtype=torch.int32)
+            sums = (sums[:, window:] - sums[:, :-window]).transpose(1, 2)
+        return sums.abs().amax(-1) / (255 * window**2)
 
     side, tolerated = task.simulator.tolerance
     window = min(side, *observed.shape[:2])

@@ -112,7 +112,7 @@ class _Pictures:
         if record.suite_digest not in self.suites:
             try:
                 suite = self.suites[record.suite_digest] = reopen_suite(record.suite, self.store)
-                suite.source.require(OWN)
+                suite.require(OWN)
                 if not _is_unchanged(suite, record):
                     raise InputError("it has changed since the results were made.")
             except InputError as error:

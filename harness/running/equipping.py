@@ -41,13 +41,13 @@ def verify(trial: Trial, method: Method, suite: Suite, train_suite: Suite) -> No
         if latent == "programs" and not suite.questions.programs:
             raise Unsupported("it needs each question's program, and these have none.")
     method.check()
-    suite.source.require(method.image_view(method.task))
+    suite.require(method.image_view(method.task))
     ignored = dict(method.ignored_parameters())
     if "answers" in learns_from(method):
         teacher = teacher_of(method, train_suite, "answers")
         _verify_teacher(teacher, suite)
         if train := teacher.splits.get("train"):
-            train.source.require(method.image_view(teacher.task))
+            train.require(method.image_view(teacher.task))
         if isinstance(method, Network) and teacher.training_size is not None:
             ignored |= dict.fromkeys(["relational_share", "easy_images"], "on a file's train split")
     for name in sorted(trial.given & ignored.keys()):

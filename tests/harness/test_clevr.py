@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
+from sortofclevr.datasets.clevr.world import Clevr
 from sortofclevr.datasets.formats.clevr import folder
 from sortofclevr.harness import (
     InputError,
@@ -194,6 +196,25 @@ def test_the_scene_is_inferred_from_the_image_alone(clevr):
     whole, bare = predictions().query("label == 'bayesian'"), predictions("bare")
     assert whole["answer"].tolist() == bare["answer"].tolist()
     assert np.allclose(whole["confidence"], bare["confidence"], atol=1e-3)
+
+
+def test_the_generators_usual_size_of_320_by_240_is_not_stretched(clevr):
+    for file in clevr.glob("images/test/*.png"):
+        taller = np.pad(np.array(Image.open(file)), ((20, 20), (0, 0), (0, 0)), mode="edge")
+        Image.fromarray(taller).resize((320, 240), Image.Resampling.LANCZOS).save(file)
+    assert one("bayesian", suite=clevr)["scene_accuracy"] > 0.8
+    found = ask(file, "Is there a cube?", suite="simulated-clevr")["objects"][0]
+    scenes = {s["image_filename"]: s for s in json.loads(Path(SCENES).read_text())["scenes"]}
+    assert len(found) == len(scenes[file.name]["objects"])
+
+
+def test_bare_ground_has_no_objects():
+    scene = Clevr().sample_scenes(torch.tensor([1]))
+    scene.shapes[:] = -1
+    Image.fromarray(Clevr().render(scene)[0].numpy()).save("bare.png")
+    assert (
+        ask("bare.png", "How many things are there?", suite="simulated-clevr")["answer"][0] == "0"
+    )
 
 
 def test_ask_answers_about_an_image_and_declines_a_photograph(clevr, harness):

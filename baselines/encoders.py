@@ -101,6 +101,26 @@ class QuestionEncoder(nn.Module):
         return (states * present).sum(1) / present.sum(1).clamp(min=1)
 
 
+class ByImage:
+    """Sets each image's questions side by side, so that nothing of the image need be copied."""
+
+    def __init__(self, image_of: Tensor, images: int) -> None:
+        own = image_of == torch.arange(images, device=image_of.device)[:, None]
+        slots = own.cumsum(1).gather(0, image_of[None])[0] - 1
+        # In training, to leave room for every question is quicker than to wait for a GPU's count.
+        roomy = torch.is_grad_enabled() and not image_of.is_cpu
+        self.shape = images, len(image_of) if roomy else int(slots.max()) + 1
+        self.rows = image_of * self.shape[1] + slots
+
+    def spread(self, values: Tensor) -> Tensor:
+        """[questions, width] as [images, slots, width]."""
+        room = values.new_zeros(math.prod(self.shape), values.shape[1])
+        return room.index_copy_(0, self.rows, values).unflatten(0, self.shape)
+
+    def collect(self, values: Tensor) -> Tensor:
+        return values.flatten(0, 1).index_select(0, self.rows)
+
+
 def glimpse(scores: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     """Attend to [questions, cells, width] values with [questions, cells, glimpses] scores.
 

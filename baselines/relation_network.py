@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..harness.contract.method import PaperRow
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import CellEncoder, QuestionEncoder, mlp
+from .encoders import ByImage, CellEncoder, QuestionEncoder, mlp
 from .published import SIZES, PublishedNetwork, Sizes
 
 
@@ -48,9 +48,10 @@ class GatedRelations(nn.Module):
         # Unnormalised, the match grows until the sigmoid passes no gradient, and words that the
         # gate has not learnt by then, such as "left" against "right", are never learnt.
         keys, query = _unit_rms(self.key(objects)), _unit_rms(self.query(question))
-        match = (keys.index_select(0, image_of) * query[:, None]).sum(-1, keepdim=True)
+        by_image = ByImage(image_of, len(images))
+        match = by_image.spread(query) @ keys.mT
         gate = (match / keys.shape[-1] ** 0.5 - 2).sigmoid()  # mostly shut at first
-        total = (gate * related.index_select(0, image_of)).sum(1)
+        total = by_image.collect(gate @ related)
 
         gain, shift = self.modulation(question).chunk(2, dim=-1)
         return self.f(self.summary(total) * (1 + gain) + shift)

@@ -4,11 +4,10 @@ Self-attention runs over the image's cells once for an image; each question then
 through cross-attention. Departure: an LSTM reads the words.
 """
 
-import torch
 from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import Baseline, CellEncoder, Explained, QuestionEncoder, attending, mlp
+from .encoders import Baseline, ByImage, CellEncoder, Explained, QuestionEncoder, attending, mlp
 
 WIDTH, HEADS = 64, 4
 
@@ -54,18 +53,12 @@ class EncoderDecoder(nn.Module):
             cells, _ = layer(cells)
         cells = self.norm(cells)
 
-        # An image's questions go side by side, so that its keys and values are never copied.
-        own = image_of[:, None] == torch.arange(len(images), device=images.device)
-        slot = own.cumsum(0).gather(1, image_of[:, None])[:, 0] - 1
-        # In training, to leave room for every question is quicker than to wait for a GPU's count.
-        room = len(words) if self.training and not words.is_cpu else int(slot.max()) + 1
-        tokens = cells.new_zeros(len(images), room, WIDTH)
-        tokens[image_of, slot] = self.question(words)
-        maps = []
+        by_image, maps = ByImage(image_of, len(images)), []
+        tokens = by_image.spread(self.question(words))
         for layer in self.decoder:
             tokens, attention = layer(tokens, cells)
-            maps.append(attention.detach().mean(1)[image_of, slot])
-        return attending(self.head(tokens[image_of, slot]), *maps)
+            maps.append(by_image.collect(attention.detach().mean(1)))
+        return attending(self.head(by_image.collect(tokens)), *maps)
 
 
 class Transformer(Baseline):

@@ -5,11 +5,10 @@ by element-wise product, as Antol et al. do. The row that Table 1 quotes concate
 """
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from torch import nn
 
-from ..datasets.task import Task
 from ..harness.contract.method import PaperRow
 from ..harness.contract.vocabulary import Vocabulary
 from .encoders import CellEncoder, QuestionEncoder, mlp
@@ -31,16 +30,9 @@ class CnnLstm(PublishedNetwork):
     """A CNN and an LSTM, fused into one vector and read by an MLP."""
 
     paper = PaperRow(2, 0.60, 0.99)
+    long_run: ClassVar[Mapping[str, Any]] = {"batch_images": 64, "learning_rate": 0.006}
 
     fusion: Literal["product", "concatenation"] = "product"  # the published designs concatenate
-
-    @classmethod
-    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Muon's step costs more than the gradient of 16 images, so a long run takes more."""
-        own_recipe = settings.keys() & {"batch_images", "learning_rate", "optimizer", "design"}
-        long = settings.get("examples", cls.examples) >= cls.examples and not own_recipe
-        larger = {"batch_images": 64, "learning_rate": 0.006} if long else {}
-        return {**super().defaults_for(task, settings), **larger}
 
     def ignored_parameters(self) -> Mapping[str, str]:
         unused = self.design != "tuned" and self.fusion == "product"

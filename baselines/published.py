@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from torch import nn
 
+from ..datasets.task import Task
 from ..harness.contract.network import Network
 from .encoders import Baseline, mlp
 
@@ -15,7 +16,16 @@ class PublishedNetwork(Baseline):
         "paper": {**Network.budgets["paper"], "design": "santoro"},
     }
 
+    # Fewer and larger steps, which are far quicker, but too few for a short run.
+    long_run: ClassVar[Mapping[str, Any]]
+
     design: Literal["tuned", "santoro", "community"] = "tuned"
+
+    @classmethod
+    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        own_recipe = settings.keys() & {*cls.long_run, "design", "optimizer", "relational_share"}
+        long = settings.get("examples", cls.examples) >= Network.examples and not own_recipe
+        return {**super().defaults_for(task, settings), **(cls.long_run if long else {})}
 
 
 class Sizes(NamedTuple):

@@ -5,6 +5,9 @@ on the three concatenated. Ours is a product, gate(oᵢ, q) · h(oᵢ, oⱼ), so
 computed once for an image, however many questions it has; and the question also modulates f.
 """
 
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
 import torch
 from torch import Tensor, nn
 
@@ -85,6 +88,11 @@ class RelationNetwork(PublishedNetwork):
     """A Relation Network over the cells of a CNN, with an LSTM for the question."""
 
     paper = PaperRow(1, 0.96, 0.98)
+    long_run: ClassVar[Mapping[str, Any]] = {
+        "batch_images": 48,
+        "questions_per_image": 36,
+        "learning_rate": 0.007,
+    }
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         if self.design == "tuned":

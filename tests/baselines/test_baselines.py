@@ -4,10 +4,11 @@ import torch
 
 from sortofclevr.baselines.bilinear import CompactBilinear
 from sortofclevr.baselines.cnn_lstm import CnnLstm
-from sortofclevr.baselines.encoders import QuestionEncoder
+from sortofclevr.baselines.encoders import Baseline, ByImage, QuestionEncoder
 from sortofclevr.baselines.relation_network import RelationNetwork
 from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import Vocabulary, check, list_methods, predictions, run
+from sortofclevr.harness.running import trials
 from sortofclevr.reports.results import unpack
 
 VALIDATION = "standard:split=validation"
@@ -115,3 +116,37 @@ def test_attention_falls_on_the_named_object():
     centres = suite.scenes.centres.numpy()[frame.image, named]
     peaks = [np.unravel_index(unpack(cell).argmax(), (5, 5))[::-1] for cell in frame.attention]
     assert (np.abs(np.array(peaks) * 15 + 7 - centres).max(1) <= 15).mean() > 0.5
+
+
+@pytest.mark.parametrize(
+    "settings, images",
+    [({}, 64), ({"examples": 600_000}, 16), ({"learning_rate": 0.1}, 16), ({"batch_images": 8}, 8)],
+)
+def test_only_a_long_run_of_our_own_recipe_takes_larger_batches(settings, images):
+    with trials.only("cnn-lstm", settings, "standard", "the test").method(Standard().task) as built:
+        assert built.batch_images == images
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        p.name
+        for p in trials.installed()[0]
+        if issubclass(p.cls, Baseline) and "module" not in p.name
+    ],
+)
+def test_a_network_can_be_built_for_another_size(name):
+    trial = trials.only(name, {"size": 120}, "standard", "the test")
+    with trial.method(Standard().task) as method:
+        network, words = method.build(VOCABULARY).eval(), VOCABULARY.encode(["Is it red?"] * 3)
+    output = network(torch.rand(2, 3, 80, 120), words, torch.tensor([0, 1, 1]))
+    logits, extras = output if isinstance(output, tuple) else (output, {})
+    assert logits.shape == (3, len(VOCABULARY.answers))
+    assert "attention" not in extras or extras["attention"].shape == (3, 8, 8)
+
+
+def test_questions_set_side_by_side_come_back_in_their_order():
+    image_of, values = torch.tensor([2, 0, 2, 2, 0]), torch.arange(1.0, 6)[:, None]
+    by_image = ByImage(image_of, 3)
+    assert by_image.spread(values)[..., 0].tolist() == [[2, 5, 0], [0, 0, 0], [1, 3, 4]]
+    assert torch.equal(by_image.collect(by_image.spread(values)), values)

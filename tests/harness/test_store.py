@@ -303,3 +303,11 @@ def test_a_full_disk_gives_one_message_and_every_finished_row(harness, constant,
     assert outcome.code == 1 and len(outcome.rows) == 3
     assert outcome.err.count("Cannot write") == outcome.err.count("No space left") == 1
     assert not list(Path().rglob("*.partial"))
+
+
+def test_a_result_replaces_one_from_before_an_unset_parameter_was_added(write):
+    body = "class Mine(Method):\n    {}\n    def answer(self, b): return ['no'] * len(b.questions)"
+    for parameter in ("", "size: int | None = None"):
+        write("mine.py", body.format(parameter))
+        run("mine.py:Mine", limit=1)
+    assert results()["params"].tolist() == [{"size": None}]

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from torch import nn
 
+from ..datasets.language.phrases import Phrases
 from ..datasets.task import Task
 from ..harness.contract.network import Network
 from .encoders import Baseline, mlp
@@ -24,8 +25,11 @@ class PublishedNetwork(Baseline):
     @classmethod
     def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         own_recipe = settings.keys() & {*cls.long_run, "design", "optimizer", "relational_share"}
-        long = settings.get("examples", cls.examples) >= Network.examples and not own_recipe
-        return {**super().defaults_for(task, settings), **(cls.long_run if long else {})}
+        # On `programs` they cost 0.6 points and save little, since drawing questions takes longer.
+        phrased = isinstance(task.known_grammar, Phrases)
+        long = settings.get("examples", cls.examples) >= Network.examples
+        larger = cls.long_run if long and not (own_recipe or phrased) else {}
+        return {**super().defaults_for(task, settings), **larger}
 
 
 class Sizes(NamedTuple):

@@ -63,7 +63,8 @@ class Sampler:
         seen = color_numbers(images, world)[:, None]
         objects = torch.arange(world.objects, dtype=torch.int8, device=images.device)[:, None, None]
         gains = window_sums((seen == objects).char() - (seen == -1).char(), world).cpu().numpy()
-        self.tables = Tables(seen[:, 0].cpu().numpy(), gains, *np.empty((2, *gains.shape)))
+        weights, sums = np.empty(gains.shape), np.empty(gains.shape)
+        self.tables = Tables(seen[:, 0].cpu().numpy(), gains, weights, sums)
         _in_parts(partial(tabulate, self.board.evidence), *self.tables[1:])
 
     def start(self, keys: Tensor) -> Tensor:

@@ -39,7 +39,7 @@ def _covers(board: Board, placement: int, y: int, x: int) -> bool:
     row, column = y - board.places[placement, 1], x - board.places[placement, 2]
     width = board.masks.shape[1]
     inside = 0 <= row < width and 0 <= column < width
-    return inside and board.masks[board.places[placement, 0], row, column]
+    return inside and bool(board.masks[board.places[placement, 0], row, column])
 
 
 @_part

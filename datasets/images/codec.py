@@ -35,7 +35,8 @@ def read_image(path: Path) -> Tensor:
 def resampled(image: Tensor, size: tuple[int, int]) -> Tensor:
     """To a (height, width). Going down, it averages, which undoes an enlargement exactly."""
     way = Image.Resampling.BOX if image.shape[1] >= size[1] else Image.Resampling.BICUBIC
-    return torch.from_numpy(np.array(Image.fromarray(image.numpy()).resize(size[::-1], way)))
+    resized = Image.fromarray(image.numpy()).resize((size[1], size[0]), way)
+    return torch.from_numpy(np.array(resized))
 
 
 @cache

@@ -35,14 +35,14 @@ def training_digest(*classes: type) -> str:
     """Of the framework's part in training: the trainer, a recipe's bases, and the data's source."""
     bases = [base.__module__ for cls in classes for base in cls.__mro__]
     return _framework_part(
-        frozenset([f"{_ROOT}.harness.training.trainer", *filter(_is_framework, bases)])
+        frozenset([f"{_ROOT}.harness.training.trainer", *filter(is_framework, bases)])
     )
 
 
 @cache
 def _framework_part(modules: frozenset[str]) -> str:
     # A package's own file only lists names, and would bring in every command.
-    files = _imported_files(modules, lambda name: _is_framework(name) and name.count(".") > 1)
+    files = _imported_files(modules, lambda name: is_framework(name) and name.count(".") > 1)
     return digest(sorted(map(file_digest, files)))
 
 
@@ -55,12 +55,12 @@ def source_files(cls: type) -> set[Path]:
 
     def wanted(name: str) -> bool:
         top = name.partition(".")[0]
-        return not _is_framework(name) and (top in own or not _is_installed(top))
+        return not is_framework(name) and (top in own or not _is_installed(top))
 
     return _imported_files([base.__module__ for base in cls.__mro__], wanted)
 
 
-def _is_framework(module: str) -> bool:
+def is_framework(module: str) -> bool:
     top, _, rest = module.partition(".")
     return top == _ROOT and rest.partition(".")[0] in ("", *_FRAMEWORK)
 

@@ -18,7 +18,7 @@ from ..contract import parameters
 from ..plugins import named_files
 from ..plugins.discovery import Plugin, find, registered
 from ..plugins.failures import explained
-from ..plugins.sources import framework_digest, source_digest
+from ..plugins.sources import framework_digest, is_framework
 from ..plugins.world_checks import verify_world
 from ..system.files import digest
 from ..system.progress import say
@@ -110,8 +110,10 @@ def _draw(name: str, settings: dict[str, Any]) -> Suite:
 
 
 def _keeping(suite: Suite, store: Store) -> Suite:
-    if isinstance(suite, Blockwise):
-        key = [suite.text, suite.name, source_digest(type(suite)), framework_digest()]
+    """Only our own questions are kept. A plug-in's may depend on files that we know nothing of."""
+    drawer = type(suite.world if isinstance(suite, Simulated) else suite)
+    if isinstance(suite, Blockwise) and is_framework(drawer.__module__):
+        key = [suite.text, framework_digest()]
         suite.keep_with(partial(store.kept, key, suite.text, ""))
     return suite
 

@@ -50,6 +50,7 @@ class Contents:
     exported: bool = False  # whether the test split is that very suite's
     remarks: tuple[str, ...] = ()  # whatever the user would not expect
     aliases: Mapping[str, str] = field(default_factory=dict)  # the files' own names for splits
+    protocols: Mapping[str, str] = field(default_factory=dict)  # each split's `Suite.protocol`
     corrected: bool = True  # whether answers worked out from scenes overrule those in the files
 
     def has_labels(self, name: str) -> bool:

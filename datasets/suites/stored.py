@@ -104,6 +104,10 @@ class Stored(Suite):
         return self.origin.comparable and self.questions.texts == self.origin.questions.texts
 
     @property
+    def protocol(self) -> str | None:
+        return self.contents.protocols.get(self.split)
+
+    @property
     def paired(self) -> bool:
         return self.split == "test" and self.origin is not None and self.origin.paired
 

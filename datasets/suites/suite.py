@@ -42,6 +42,7 @@ class Suite:
     paired: bool = False  # whether images 2k and 2k + 1 are scored together
     severity: float | None = None  # of the noise that its images are seen through
     in_paper: bool = False  # whether it is the task of the paper's Table 1
+    protocol: str | None = None  # what published figures that compare with its own are filed under
     training_size: int | None = None  # in questions. None: a simulator makes them without end
     training_overlap: int = 0  # how many more were left out, since they are also tested
 

@@ -16,9 +16,10 @@ class Unsupported(InputError):
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     choices = sorted(set(choices))
-    if nearest := difflib.get_close_matches(name.lower(), choices, n=1):
-        return InputError(f"Unknown {kind} {name!r}. Did you mean {nearest[0]!r}?")
-    return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices) or '(none)'}.")
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    listed = ", ".join(choices) or "(none)"
+    return InputError(f"Unknown {kind} {name!r}.{guess} Choose from: {listed}.")
 
 
 def require_extra(module: str, extra: str) -> None:

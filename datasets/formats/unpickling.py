@@ -10,6 +10,8 @@ import math
 import pickle
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,9 @@ import numpy as np
 from ..errors import InputError
 
 MAX_BYTES = 8 * 2**30  # about 55,000 scenes; the usual file has 10,000
+_GZIP = b"\x1f\x8b"
+# A protocol's number; before protocol 2, a container or a class; or, cut short, nothing at all.
+_START = re.compile(rb"\x80[\x02-\x05]|[(\]}]|c[\w.]+\n\w+\n|\Z")
 
 
 class _Type:
@@ -89,20 +94,34 @@ def _check_size(size: int) -> None:
         raise pickle.UnpicklingError(f"it is larger than the limit of {MAX_BYTES >> 30} GB")
 
 
+@contextmanager
+def _unpacked(path: Path) -> Iterator[io.BufferedReader]:
+    with path.open("rb") as file:
+        packed = file.peek(2).startswith(_GZIP)
+        yield io.BufferedReader(_Limited(gzip.GzipFile(fileobj=file)), 2**20) if packed else file
+
+
+def may_be_pickle(path: Path) -> bool:
+    """By its first bytes. If those cannot be read, `unpickle` will say why."""
+    try:
+        with _unpacked(path) as source:
+            return bool(_START.match(source.peek()))
+    except (OSError, EOFError, zlib.error):
+        return True
+
+
 def unpickle(path: Path) -> object:
     try:
         _check_size(path.stat().st_size)
-        with path.open("rb") as file:
-            packed = file.peek(2)[:2] == b"\x1f\x8b"
-            source = (
-                io.BufferedReader(_Limited(gzip.GzipFile(fileobj=file)), 2**20) if packed else file
-            )
+        if not may_be_pickle(path):
+            raise pickle.UnpicklingError("it is not a pickle")
+        with _unpacked(path) as source:
             return _Unpickler(source, encoding="latin1").load()
     except EOFError:
         raise InputError(f"Refusing {path}: it is truncated.") from None
     except pickle.UnpicklingError as error:
         reason = "it is truncated" if "truncated" in str(error) else error
-        if "load key" in str(error):
+        if "load key" in str(error) or "MARK" in str(error):
             reason = "it is not a pickle"
         raise InputError(f"Refusing {path}: {reason}.") from None
     except (

@@ -18,6 +18,7 @@ Positive = Annotated[float, Gt(0)]
 
 T = TypeVar("T")
 _HARNESS = "sortofclevr.harness."
+_SHOULD = "Input should be "
 _CONFIG = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
 
 
@@ -75,8 +76,20 @@ def _convert(hint: Any, value: Any, label: str) -> Any:
         try:
             return adapter.validate_python([reading])[0]
         except ValidationError as error:
-            problems.append(error.errors()[0]["msg"].replace("Input should", "it must"))
+            problems.append(_requirement(error))
     raise InputError(f"{label} cannot be {value!r}: {problems[0]}.")
+
+
+def _requirement(error: ValidationError) -> str:
+    """What every member of a union asks for, so that no valid choice is left out."""
+    faults = error.errors()
+    for fault in faults:
+        if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
+            raise cause  # a validator's own message is complete
+    wanted = [fault["msg"].removeprefix(_SHOULD) for fault in faults if _SHOULD in fault["msg"]]
+    if not wanted:
+        return faults[0]["msg"].replace("Input should", "it must")
+    return "it must be " + ", or ".join(dict.fromkeys(wanted))
 
 
 def require_range(**options: tuple[int | None, int | None]) -> None:

@@ -143,7 +143,8 @@ def _load_file(target: str, base: type) -> Plugin:
         if value.__module__ == module.__name__
     ]
     if not name:
-        raise InputError(f"Name the class too, as in {file}:{next(iter(classes), 'Class')}.")
+        choices = " or ".join(f"{file}:{each}" for each in classes or ["Class"])
+        raise InputError(f"Name the class too, as in {choices}.")
     if not hasattr(module, name):
         raise unknown(f"class in {file}", name, classes)
     plugin.cls = getattr(module, name)

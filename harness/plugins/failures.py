@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from ...datasets.errors import InputError, Unsupported
 from ..system.files import WriteError
 from ..system.isolation import Exited, no_exit
+from .clashes import clash
 from .sources import ROOT, is_library
 
 if TYPE_CHECKING:
@@ -52,7 +53,8 @@ def explain(error: BaseException) -> str:
     ]
     where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     name = "" if isinstance(error, Exited) else f"{type(error).__name__}: "
-    return f"{name}{error}{where}"
+    advice = clash(error, (Path(frame.filename) for frame in frames))
+    return f"{name}{error}{where}" + (f". {advice}" if advice else "")
 
 
 @contextmanager

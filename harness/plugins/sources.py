@@ -14,7 +14,7 @@ from pathlib import Path
 from ..system.files import digest, file_digest
 
 ROOT = Path(__file__).parents[2]  # where the five folders are
-_ROOT = __name__.partition(".")[0]
+PACKAGE = __name__.partition(".")[0]
 _FRAMEWORK = ("harness", "datasets")
 _LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
 
@@ -35,7 +35,7 @@ def training_digest(*classes: type) -> str:
     """Of the framework's part in training: the trainer, a recipe's bases, and the data's source."""
     bases = [base.__module__ for cls in classes for base in cls.__mro__]
     return _framework_part(
-        frozenset([f"{_ROOT}.harness.training.trainer", *filter(is_framework, bases)])
+        frozenset([f"{PACKAGE}.harness.training.trainer", *filter(is_framework, bases)])
     )
 
 
@@ -51,7 +51,7 @@ def source_files(cls: type) -> set[Path]:
 
     The search stops at the framework and at installed libraries other than the class's own.
     """
-    own = {_ROOT, cls.__module__.partition(".")[0]}
+    own = {PACKAGE, cls.__module__.partition(".")[0]}
 
     def wanted(name: str) -> bool:
         top = name.partition(".")[0]
@@ -62,7 +62,7 @@ def source_files(cls: type) -> set[Path]:
 
 def is_framework(module: str) -> bool:
     top, _, rest = module.partition(".")
-    return top == _ROOT and rest.partition(".")[0] in ("", *_FRAMEWORK)
+    return top == PACKAGE and rest.partition(".")[0] in ("", *_FRAMEWORK)
 
 
 def _imported_files(modules: Iterable[str], wanted: Callable[[str], bool]) -> set[Path]:

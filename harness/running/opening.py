@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from ...datasets import fields
 from ...datasets.errors import InputError, unknown
 from ...datasets.formats import origins
 from ...datasets.formats.format import Format
@@ -127,6 +128,8 @@ def _first(suite: Generated) -> Generated:
 def _simulate(target: str | type[SceneModel], settings: dict[str, Any]) -> Suite:
     """A world plug-in's suite. The settings are the suite's, and any others the world's own."""
     plugin = find(target, SceneModel, "world", usual=World)
+    for key in settings.keys() - (known := {*SETTINGS, *fields.of(plugin.cls)}):
+        raise unknown(f"parameter of {plugin.name}", key, known)
     own = {key: settings.pop(key) for key in SETTINGS if key in settings}
     with plugin.active(), explained(plugin.name):
         world = parameters.create(plugin.cls, settings, plugin.name)
@@ -180,8 +183,14 @@ def _recognise(path: Path) -> Plugin[Format]:
         except InputError as error:
             say(f"Leaving out a broken plug-in. {error}")
     found = [plugin for plugin in found if not plugin.cls.fallback] or found
-    if len(found) != 1:
-        names = " or ".join(plugin.name for plugin in found) or "none that is installed"
+    if not found:
+        raise InputError(
+            f"{path} is in none of the installed formats: {', '.join(sorted(registered('format')))}"
+            ". If it is one of a data set's files, give their folder. To read it with a format of "
+            f"your own, write {path}:format=file.py:Class."
+        )
+    if len(found) > 1:
+        names = " or ".join(plugin.name for plugin in found)
         raise InputError(f"The format of {path} is {names}. Name one, as in {path}:format=NAME.")
     return found[0]
 

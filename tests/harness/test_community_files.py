@@ -121,7 +121,7 @@ class Calls:
         (lambda data: pickle.dumps(data)[:-5000], "truncated"),
         (lambda data: gzip.compress(pickle.dumps(data))[:-300], "truncated"),
         (lambda data: b"", "truncated"),
-        (lambda data: b"question,answer\n", "Refusing"),
+        (lambda data: b"question,answer\n", "none of the installed formats"),
         (lambda data: pickle.dumps(([Calls()], data[1])), r"would call \w+\.mkdir"),
         (lambda data: pickle.dumps((np.array([None]), data[1])), "not of numbers"),
         (

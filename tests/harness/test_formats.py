@@ -1,5 +1,7 @@
 """Formats as plug-ins."""
 
+import gzip
+import pickle
 import shutil
 import sys
 from dataclasses import replace
@@ -83,3 +85,25 @@ def test_scenes_and_a_schema_need_no_simulator(root, monkeypatch):
     row = run("bayesian-true-scene", suite=".").iloc[0]
     assert (row.accuracy, row.accuracy_as_stored) == (1, 1 - 1 / len(questions))
     assert audit(".").query("finding == 'wrong labels'")["count"].sum() == 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"text,label\n1,2\n", b'{"a": 1}', b"\x89PNG\r\n", gzip.compress(b"text,label\n")],
+    ids=["csv", "json", "png", "gzip"],
+)
+def test_a_file_of_an_unknown_kind_lists_the_formats(content):
+    Path("data").write_bytes(content)
+    with pytest.raises(InputError, match=r"installed formats: .*clevr, .*folder, .*pickle, "):
+        audit("data")
+    with pytest.raises(InputError, match="it is not a pickle"):
+        run("prior", suite="data:format=pickle")
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_pickle_of_any_protocol_is_known_for_one(protocol, pack):
+    for data in ([], []), [[], []]:
+        Path("data").write_bytes(pack(pickle.dumps(data, protocol)))
+        with pytest.raises(InputError, match="test split is not Sort-of-CLEVR's"):
+            audit("data")

@@ -126,3 +126,44 @@ def test_a_parameter_cannot_hide_part_of_the_contract(write, name):
     write("hides.py", f"class Hides(Network):\n  {name}: str = 'x'")
     with pytest.raises(InputError, match=f"uses the name '{name}'"):
         run("hides.py:Hides")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "choices"),
+    [
+        ("baysian", ["Did you mean 'bayesian'?", "film", "pixel-rules"]),
+        ("prior --suite standrad", ["speckle", "simulated-clevr"]),
+        ("prior --suite simulated-sort-of-clevr:sise=9", ["spacing", "images", "split"]),
+        ("prior --budget quik", ["standard", "paper"]),
+        ("bayesian --set particle=5", ["temperature", "language"]),
+        ("bayesian --set proposal=tund", ["'auto'", "'tuned'", "'paper'"]),
+    ],
+)
+def test_a_bad_choice_lists_the_valid_ones(harness, arguments, choices):
+    outcome = harness("run", *arguments.split())
+    assert outcome.code == 2 and all(choice in outcome.err for choice in choices)
+
+
+@pytest.mark.parametrize("namesake", ["code/sortofclevr/__init__.py", "sortofclevr.py"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        "from sortofclevr import WORD",
+        "import sortofclevr.words",
+        "import sortofclevr; sortofclevr.WORD",
+        "class M(Method):\n def answer(self, batch): from sortofclevr import WORD",
+    ],
+)
+def test_a_package_with_our_name_is_pointed_out(harness, write, namesake, use):
+    write("code/mine.py", use)
+    assert "same name" not in harness("run", "code/mine.py:M", "--limit", 1).err
+    path = write(namesake, "WORD = 'yes'").resolve()
+    path = path.parent if path.stem == "__init__" else path
+    assert f"{path} has the same name" in harness("run", "code/mine.py:M", "--limit", 1).err
+
+
+def test_a_plugin_inside_a_package_with_our_name_is_told_so(write):
+    write("code/sortofclevr/__init__.py", "")
+    write("code/sortofclevr/mine.py", "class M(Method): ...")
+    with pytest.raises(InputError, match="sortofclevr has the same name"):
+        run("code/sortofclevr/mine.py:M")

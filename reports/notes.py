@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from .cells import Line, percent
 
+CORRECTED = "Corrected: against labels worked out from each scene's exact geometry."
+STORED = "As stored: against the data set's own labels, faults and all, as papers score it."
+
 # By output key. Each is told of any row that has a figure for it, other than 0.
 _ABOUT_A_ROW = {
     "unconverged": "chains disagree (R-hat above 1.1) on {:.2%} of images",
@@ -16,15 +19,24 @@ _ABOUT_A_ROW = {
 }
 
 
-def about_columns(lines: Sequence[Line]) -> Iterator[str]:
-    first, quoted = lines[0], [line for line in lines if line["paper_relational"] is not None]
-    if not first["comparable"]:
+def about_scores(lines: Sequence[Line]) -> Iterator[str]:
+    """What holds whichever labels are scored against."""
+    if not lines[0]["comparable"]:
         yield "Not comparable with published figures: this is not the whole, fixed test split."
-    metrics = {name: note for line in lines for name, note in line["metrics"].items() if note}
-    yield from (f"{name}: {note}." for name, note in metrics.items())
     if seeds := sorted({line["seeds"] for line in lines} - {1}):
         counts = " or ".join(map(str, seeds))
         yield f"± is the standard deviation over {counts} seeds; their intervals include it."
+    if lines[0]["ternary"] is not None:
+        yield "Unary questions are the non-relational ones, and binary ones the relational."
+    if any(line["oracle"] for line in lines):
+        yield "† An oracle: it is given true latents."
+
+
+def about_headline(lines: Sequence[Line]) -> Iterator[str]:
+    """What only a suite's first table has."""
+    first, quoted = lines[0], [line for line in lines if line["paper_relational"] is not None]
+    metrics = {name: note for line in lines for name, note in line["metrics"].items() if note}
+    yield from (f"{name}: {note}." for name, note in metrics.items())
     if quoted:
         yield "Paper: relational / non-relational, quoted from its Table 1 and not measured here."
     if any(line["learns_from"] == "answers" for line in quoted):
@@ -34,15 +46,13 @@ def about_columns(lines: Sequence[Line]) -> Iterator[str]:
         )
     if any(line["scene_accuracy"] is not None for line in lines):
         yield "Scene: the whole scene is recovered. ESS: mean effective sample size."
-    if any(line["oracle"] for line in lines):
-        yield "† An oracle: it is given true latents."
     if first["unscored"]:
         yield f"Left out, as ties or unlabelled: {first['unscored']:,}."
-    if first.get("accuracy_as_stored") is not None:
-        yield "As stored: against the file's own labels. The rest use labels from exact geometry."
+    for line in lines:
+        yield from _about_row(line)
 
 
-def about_row(line: Line) -> Iterator[str]:
+def _about_row(line: Line) -> Iterator[str]:
     if line["ceiling"]:
         error = line.get("monte_carlo_error")
         spread = "" if error is None else f"± {100 * error:.2f} "

@@ -16,6 +16,7 @@ from .record import Record, labelled
 
 KINDS = {"relational": "Relational", "non_relational": "Non-relational", "ternary": "Ternary"}
 MEASURES = {"accuracy": "Overall", **KINDS}  # that every table has; other metrics follow them
+AS_STORED = "_as_stored"  # ends a measure's name where a data set's own labels can be overruled
 
 
 class Pictures(Protocol):
@@ -75,6 +76,10 @@ class Row:
     def measures(self) -> list[str]:
         return list(dict.fromkeys([*MEASURES, *self.record.metrics]))
 
+    @property
+    def measures_as_stored(self) -> list[str]:
+        return [name + AS_STORED for name in MEASURES if f"accuracy{AS_STORED}" in self.questions]
+
     def scores(self, measure: str = "accuracy") -> np.ndarray:
         """[seeds, questions], from 0 to 1. NaN where it does not apply, as to a tie."""
         return self._scores[measure]
@@ -96,12 +101,16 @@ class Row:
 
     @cached_property
     def _scores(self) -> dict[str, np.ndarray]:
+        endings = ["", AS_STORED] if self.measures_as_stored else [""]
         scores = {
             name: np.stack([result.predictions[name].to_numpy(float) for result in self.results])
-            for name in self.record.metrics
+            for name in {*self.record.metrics, *(f"accuracy{ending}" for ending in endings)}
         }
-        kinds = {kind: (self.questions["kind"] == kind).to_numpy() for kind in KINDS}
-        return scores | {k: np.where(own, scores["accuracy"], np.nan) for k, own in kinds.items()}
+        for kind in KINDS:
+            own = (self.questions["kind"] == kind).to_numpy()
+            for ending in endings:
+                scores[kind + ending] = np.where(own, scores[f"accuracy{ending}"], np.nan)
+        return scores
 
 
 def group(results: Iterable[Result]) -> list[Row]:

@@ -25,7 +25,8 @@ def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
         metrics = {
             name: m for name, m in row.record.metrics.items() if m == meanings[row.test, name]
         }
-        line = _description(row) | _measures(row, list(dict.fromkeys([*MEASURES, *metrics])))
+        measures = list(dict.fromkeys([*MEASURES, *metrics, *row.measures_as_stored]))
+        line = _description(row) | _measures(row, measures)
         line["metrics"] = {name: metric.note for name, metric in metrics.items()}
         line["outdated"] = row.record.version != latest[row.record.suite]
         lines.append(line)
@@ -97,11 +98,6 @@ def _figures(row: Row, seed: int, measures: Sequence[str]) -> dict[str, Any]:
     record, frame = row.results[seed].record, row.results[seed].predictions
     figures: dict[str, Any] = {"seed": record.seed}
     figures |= {name: _mean(row.scores(name)[seed][row.covered_by(name)]) for name in measures}
-    if "accuracy_as_stored" in frame:
-        scores = frame["accuracy_as_stored"].dropna()
-        for kind in MEASURES:
-            own = scores if kind == "accuracy" else scores[frame["kind"] == kind]
-            figures[f"{kind}_as_stored"] = _mean(own.to_numpy())
     figures["unanswered"] = _mean(frame["answer"].isna().to_numpy()[row.covered_by()])
     figures["pair_accuracy"] = diagnostics.pair_accuracy(frame) if record.paired else None
     figures["uncommon_accuracy"] = diagnostics.uncommon_accuracy(frame)

@@ -1,13 +1,16 @@
 """What the tables of results show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from .cells import Cell, Line, duration, lay_out, percent, show
 from .formats import Table, records
-from .notes import about_columns, about_row
-from .results import MEASURES
+from .notes import CORRECTED, STORED, about_headline, about_scores
+from .results import AS_STORED, MEASURES
+
+# The literature's words and order, wherever there are ternary questions.
+_BY_ARITY = {"non_relational": "Unary", "relational": "Binary", "ternary": "Ternary"}
 
 
 def result_tables(frame: pd.DataFrame) -> list[Table]:
@@ -18,7 +21,7 @@ def result_tables(frame: pd.DataFrame) -> list[Table]:
     tables = []
     for lines in tests.values():
         tags = [tag for tag in lines[0]["reported_by"] if lines[0].get(f"by_{tag}")]
-        tables += _accuracy_table(lines), *(breakdown(lines, tag) for tag in tags)
+        tables += *accuracy_tables(lines), *(breakdown(lines, tag) for tag in tags)
         tables += _depth_table(lines), _cost_table(lines), _comparison_table(lines)
     return [table for table in tables if len(table.headers) > 1]
 
@@ -33,12 +36,14 @@ def _name(line: Line) -> str:
 
 def _titles(lines: Sequence[Line]) -> dict[str, str]:
     """Of every measure that these rows have."""
-    return {**MEASURES, **{m: m for line in lines for m in line["metrics"] if m not in MEASURES}}
+    ternary = any(line["ternary"] is not None for line in lines)
+    usual = {"accuracy": MEASURES["accuracy"], **_BY_ARITY} if ternary else MEASURES
+    return usual | {m: m for line in lines for m in line["metrics"] if m not in MEASURES}
 
 
 def _with_interval(name: str) -> Cell:
     def cell(line: Line) -> str | None:
-        if line[name] is None:
+        if line.get(name) is None:
             return None
         spread = "" if line[f"{name}_std"] is None else f" ± {100 * line[f'{name}_std']:.2f}"
         low, high = percent(line[f"{name}_low"]), percent(line[f"{name}_high"])
@@ -52,7 +57,8 @@ def _quoted(line: Line) -> str | None:
     return None if figures[0] is None else " / ".join(f"{100 * f:.0f}" for f in figures)
 
 
-def _accuracy_table(lines: Sequence[Line]) -> Table:
+def accuracy_tables(lines: Sequence[Line]) -> list[Table]:
+    """Against the labels that count and, where those can overrule a data set's, against its own."""
     first, titles = lines[0], _titles(lines)
     by_kind = (
         None not in (first["relational"], first["non_relational"]) and not first["unclassified"]
@@ -60,23 +66,32 @@ def _accuracy_table(lines: Sequence[Line]) -> Table:
     # The ceiling under noise is one of overall accuracy, and depths cut across the kinds.
     if by_kind and first["severity"] is None and not first["by_depth"]:
         del titles["accuracy"]
-    columns: dict[str, Cell] = {"Method": _name}
-    columns |= {title: _with_interval(name) for name, title in titles.items()}
-    columns |= {
-        f"{title}, as stored": show(f"{name}_as_stored", percent) for name, title in titles.items()
-    }
-    columns |= {
+
+    def table(ending: str, labels: str, more: dict[str, Cell], notes: Iterable[str]) -> Table:
+        columns = {title: _with_interval(name + ending) for name, title in titles.items()}
+        caption = (
+            f"Accuracy (%) on {suite_title(first)}{labels}: {first['questions']:,} questions "
+            f"about {first['images']:,} images, with 95% intervals clustered by image."
+        )
+        notes = [*about_scores(lines), *notes]
+        return lay_out(caption, lines, {"Method": _name, **columns, **more}, notes)
+
+    extras = {
         "Both of a pair": show("pair_accuracy", percent),
         "Paper (quoted)": _quoted,
         "Scene": show("scene_accuracy", percent),
         "ESS": show("ess", "{:.1f}".format),
     }
-    caption = (
-        f"Accuracy (%) on {suite_title(first)}: {first['questions']:,} questions about "
-        f"{first['images']:,} images, with 95% intervals clustered by image."
-    )
-    notes = [*about_columns(lines), *(note for line in lines for note in about_row(line))]
-    return lay_out(caption, lines, columns, notes)
+    if not has_stored_labels(lines):
+        return [table("", "", extras, about_headline(lines))]
+    return [
+        table("", ", corrected", extras, [CORRECTED, *about_headline(lines)]),
+        table(AS_STORED, ", as stored", {}, [STORED]),
+    ]
+
+
+def has_stored_labels(lines: Sequence[Line]) -> bool:
+    return any(line.get(f"accuracy{AS_STORED}") is not None for line in lines)
 
 
 def breakdown(lines: Sequence[Line], by: str) -> Table:

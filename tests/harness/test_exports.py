@@ -67,7 +67,9 @@ def test_labels_that_are_overruled_are_also_scored_for_every_kind(harness):
     row = run("pixel-rules", suite="out").iloc[0]
     assert (row.accuracy, row.accuracy_as_stored) == (1, 0.5)
     assert (row.relational_as_stored, row.non_relational_as_stored) == (1, 0)
-    assert "Non-relational, as stored" in harness("run", "pixel-rules", "--suite", "out").out
+    printed = harness("run", "pixel-rules", "--suite", "out").out
+    corrected, stored = printed.split("out, as stored")
+    assert "| 0.00 [0.00, " in " ".join(stored.split()) and " 0.00 [" not in corrected
 
 
 def test_only_test_answers_are_withheld_and_train_is_obeyed():

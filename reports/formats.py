@@ -3,14 +3,15 @@
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
 
 MISSING = "–"
+QUOTED = "Quoted, not measured here"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,13 @@ class Table:
     headers: Sequence[str]
     cells: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
+    headings: Mapping[int, str] = field(default_factory=dict)  # each stands above that row
+    quoted: Sequence[Sequence[str]] = ()  # rows of other people's figures, which come last
+
+    def rows(self) -> Iterator[tuple[str | None, Sequence[str]]]:
+        """Measured and quoted, each with any heading that stands above it."""
+        headings = {**self.headings, len(self.cells): QUOTED}
+        return ((headings.get(n), row) for n, row in enumerate([*self.cells, *self.quoted]))
 
     @property
     def numeric(self) -> list[bool]:
@@ -74,8 +82,13 @@ def markdown(table: Table) -> str:
         special = r"[\\|*`]|<(?=[^ ])|&(?=#?\w+;)|\](?=\()|(?<!\w)_|_(?!\w)"
         return re.sub(special, r"\\\g<0>", " ".join(text.split()))
 
+    rows, blank = [], [""] * len(table.headers)
+    for heading, row in table.rows():
+        if heading:
+            rows += [blank] * bool(rows) + [[f"**{escape(heading)}**", *blank[1:]]]
+        rows.append([escape(cell) for cell in row])
     body = tabulate(
-        [[escape(cell) for cell in row] for row in table.cells],
+        rows,
         [escape(header) for header in table.headers],
         tablefmt="pipe",
         colalign=["right" if numeric else "left" for numeric in table.numeric]
@@ -119,6 +132,12 @@ def latex(table: Table) -> str:
     def line(cells: Sequence[str]) -> str:
         return "    " + " & ".join(map(escape, cells)) + r" \\"
 
+    body = []
+    for heading, row in table.rows():
+        if heading:
+            body += [r"    \midrule"] * bool(body)
+            body.append(rf"    \multicolumn{{{len(row)}}}{{l}}{{\emph{{{escape(heading)}}}}} \\")
+        body.append(line(row))
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
     return "\n".join(
         [
@@ -132,7 +151,7 @@ def latex(table: Table) -> str:
             r"    \toprule",
             line(table.headers),
             r"    \midrule",
-            *map(line, table.cells),
+            *body,
             r"    \bottomrule",
             r"  \end{tabular}}",
             r"\end{table}",

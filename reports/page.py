@@ -14,15 +14,13 @@ from . import features, figures, formats, gallery, paper_figures, uncertainty
 from .cells import lay_out, percent, show
 from .formats import Table
 from .results import Pictures, Row
-from .summary import summarise
-from .tables import breakdown, result_tables, suite_title
+from .tables import breakdown, reported_tags, result_tables, suite_title
 
 MAX_FEATURE_PLOTS = 4
 
 
-def compose(rows: Sequence[Row], pictures: Pictures, baseline: str | None) -> dict[str, bytes]:
+def compose(rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures) -> dict[str, bytes]:
     """The report's files by name, with `index.html` last."""
-    summary = summarise(rows, baseline)
     written = {
         f"table.{suffix}": (formats.render(summary, result_tables, format) + "\n").encode()
         for suffix, format in (("md", "markdown"), ("tex", "latex"), ("csv", "csv"))
@@ -43,7 +41,11 @@ def compose(rows: Sequence[Row], pictures: Pictures, baseline: str | None) -> di
     return (
         written
         | attachments
-        | {"index.html": template.render(sections=sections, across=across).encode()}
+        | {
+            "index.html": template.render(
+                sections=sections, across=across, QUOTED=formats.QUOTED
+            ).encode()
+        }
     )
 
 
@@ -108,7 +110,7 @@ def _drawings(
 
 def _splits(lines: Sequence[dict[str, Any]], tag: str) -> bool:
     """Whether a breakdown would say anything that the tables of results do not."""
-    shown = "kind", "depth", *lines[0]["reported_by"]
+    shown = "kind", *reported_tags(lines)
     return tag not in shown and len(lines[0][f"by_{tag}"]) > 1
 
 

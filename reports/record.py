@@ -31,6 +31,7 @@ class Record(BaseModel, frozen=True):
     comparable: bool
     paired: bool
     in_paper: bool
+    protocol: str | None = None  # what published figures that compare with it are filed under
     reported_by: list[str] = []  # tags whose breakdowns belong with the headline
     severity: int | float | None
     colors: list[str]  # of its world

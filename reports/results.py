@@ -16,6 +16,8 @@ from .record import Record, labelled
 
 KINDS = {"relational": "Relational", "non_relational": "Non-relational", "ternary": "Ternary"}
 MEASURES = {"accuracy": "Overall", **KINDS}  # that every table has; other metrics follow them
+# The literature's words and order, wherever there are ternary questions.
+BY_ARITY = {"non_relational": "Unary", "relational": "Binary", "ternary": "Ternary"}
 AS_STORED = "_as_stored"  # ends a measure's name where a data set's own labels can be overruled
 
 

@@ -29,6 +29,7 @@ def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
         line = _description(row) | _measures(row, measures)
         line["metrics"] = {name: metric.note for name, metric in metrics.items()}
         line["outdated"] = row.record.version != latest[row.record.suite]
+        line["protocol"] = row.record.protocol
         lines.append(line)
     if baseline is not None:
         lines = [line | more for line, more in zip(lines, compare(rows, baseline), strict=True)]

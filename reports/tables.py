@@ -1,16 +1,18 @@
 """What the tables of results show."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 import pandas as pd
 
 from .cells import Cell, Line, duration, lay_out, percent, show
 from .formats import Table, records
 from .notes import CORRECTED, STORED, about_headline, about_scores
-from .results import AS_STORED, MEASURES
+from .quotes import quote_under, quoted_keys
+from .results import AS_STORED, BY_ARITY, MEASURES
 
-# The literature's words and order, wherever there are ternary questions.
-_BY_ARITY = {"non_relational": "Unary", "relational": "Binary", "ternary": "Ternary"}
+TABLE_1_METHODS = 5
 
 
 def result_tables(frame: pd.DataFrame) -> list[Table]:
@@ -20,10 +22,17 @@ def result_tables(frame: pd.DataFrame) -> list[Table]:
         tests.setdefault((line["suite"], line["suite_version"], line["images"]), []).append(line)
     tables = []
     for lines in tests.values():
-        tags = [tag for tag in lines[0]["reported_by"] if lines[0].get(f"by_{tag}")]
-        tables += *accuracy_tables(lines), *(breakdown(lines, tag) for tag in tags)
-        tables += _depth_table(lines), _cost_table(lines), _comparison_table(lines)
+        tables += accuracy_tables(lines)
+        tables += (breakdown(lines, tag) for tag in reported_tags(lines))
+        tables += cost_table(lines), comparison_table(lines)
     return [table for table in tables if len(table.headers) > 1]
+
+
+def reported_tags(lines: Sequence[Line]) -> list[str]:
+    """Those whose breakdowns belong with the headline, which includes any that is quoted."""
+    quoted = sorted(key.partition(":")[0] for key in quoted_keys(lines) if ":" in key)
+    tags = dict.fromkeys([*lines[0]["reported_by"], *quoted, "depth"])
+    return [tag for tag in tags if lines[0].get(f"by_{tag}")]
 
 
 def suite_title(line: Line) -> str:
@@ -37,7 +46,7 @@ def _name(line: Line) -> str:
 def _titles(lines: Sequence[Line]) -> dict[str, str]:
     """Of every measure that these rows have."""
     ternary = any(line["ternary"] is not None for line in lines)
-    usual = {"accuracy": MEASURES["accuracy"], **_BY_ARITY} if ternary else MEASURES
+    usual = {"accuracy": MEASURES["accuracy"], **BY_ARITY} if ternary else MEASURES
     return usual | {m: m for line in lines for m in line["metrics"] if m not in MEASURES}
 
 
@@ -52,7 +61,7 @@ def _with_interval(name: str) -> Cell:
     return cell
 
 
-def _quoted(line: Line) -> str | None:
+def _from_paper(line: Line) -> str | None:
     figures = line["paper_relational"], line["paper_non_relational"]
     return None if figures[0] is None else " / ".join(f"{100 * f:.0f}" for f in figures)
 
@@ -64,21 +73,24 @@ def accuracy_tables(lines: Sequence[Line]) -> list[Table]:
         None not in (first["relational"], first["non_relational"]) and not first["unclassified"]
     )
     # The ceiling under noise is one of overall accuracy, and depths cut across the kinds.
-    if by_kind and first["severity"] is None and not first["by_depth"]:
+    needed = first["severity"] is not None or first["by_depth"]
+    if by_kind and not needed and not quoted_keys(lines) & {"accuracy", f"accuracy{AS_STORED}"}:
         del titles["accuracy"]
 
     def table(ending: str, labels: str, more: dict[str, Cell], notes: Iterable[str]) -> Table:
-        columns = {title: _with_interval(name + ending) for name, title in titles.items()}
+        keys = {title: name + ending for name, title in titles.items()}
+        columns = {title: _with_interval(key) for title, key in keys.items()}
         caption = (
             f"Accuracy (%) on {suite_title(first)}{labels}: {first['questions']:,} questions "
             f"about {first['images']:,} images, with 95% intervals clustered by image."
         )
         notes = [*about_scores(lines), *notes]
-        return lay_out(caption, lines, {"Method": _name, **columns, **more}, notes)
+        measured = lay_out(caption, lines, {"Method": _name, **columns, **more}, notes)
+        return quote_under(replace(measured, headings=_headings(lines)), lines, keys)
 
     extras = {
         "Both of a pair": show("pair_accuracy", percent),
-        "Paper (quoted)": _quoted,
+        "Paper (quoted)": _from_paper,
         "Scene": show("scene_accuracy", percent),
         "ESS": show("ess", "{:.1f}".format),
     }
@@ -94,21 +106,26 @@ def has_stored_labels(lines: Sequence[Line]) -> bool:
     return any(line.get(f"accuracy{AS_STORED}") is not None for line in lines)
 
 
+def _headings(lines: Sequence[Line]) -> dict[int, str]:
+    """Where the whole of Table 1 comes first, it is set apart from what follows."""
+    leading = list(takewhile(lambda line: line["paper_relational"] is not None, lines))
+    if len({line["method"] for line in leading}) < TABLE_1_METHODS or len(leading) == len(lines):
+        return {}
+    return {0: "Table 1's methods", len(leading): "Other methods"}
+
+
 def breakdown(lines: Sequence[Line], by: str) -> Table:
     flat = [{"": _name(line), **(line[f"by_{by}"] or {})} for line in lines]
-    columns = {name: show(name, percent) for name in lines[0][f"by_{by}"]}
-    caption = f"Accuracy (%) by {by.replace('color', 'colour')}."
-    return lay_out(caption, flat, {"Method": show("")} | columns)
+    caption, prefix = f"Accuracy (%) by {by.replace('color', 'colour')}.", ""
+    if by == "depth":
+        caption, prefix = "Accuracy (%) by depth: the hops on a program's longest chain.", "Depth "
+    values = {prefix + value: value for value in lines[0][f"by_{by}"]}
+    columns = {header: show(value, percent) for header, value in values.items()}
+    table = lay_out(caption, flat, {"Method": show("")} | columns)
+    return quote_under(table, lines, {header: f"{by}:{value}" for header, value in values.items()})
 
 
-def _depth_table(lines: Sequence[Line]) -> Table:
-    flat = [{**line, **line["by_depth"]} for line in lines if line["by_depth"]]
-    depths = {f"Depth {depth}": show(depth, percent) for depth in lines[0]["by_depth"] or ()}
-    caption = "Accuracy (%) by depth: the hops on a program's longest chain."
-    return lay_out(caption, flat, {"Method": _name} | depths)
-
-
-def _cost_table(lines: Sequence[Line]) -> Table:
+def cost_table(lines: Sequence[Line]) -> Table:
     def source(line: Line) -> str | None:
         own = line["train_suite"] in (None, line["suite_name"])
         return line["learns_from"] and line["learns_from"] + (not own) * f" ({line['train_suite']})"
@@ -135,7 +152,7 @@ def _cost_table(lines: Sequence[Line]) -> Table:
     return lay_out("Training and evaluation.", lines, columns, notes)
 
 
-def _comparison_table(lines: Sequence[Line]) -> Table:
+def comparison_table(lines: Sequence[Line]) -> Table:
     def difference(name: str) -> Cell:
         return show(f"{name}_difference", lambda d: f"{100 * d:+.2f}".replace("-", "−"))
 

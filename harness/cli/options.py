@@ -34,6 +34,10 @@ Metrics = Annotated[
     list[str] | None,
     Option(metavar="NAME", help="Also score by this: a name, or file.py:Class. Repeatable."),
 ]
+Quoted = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Published figures to print under the results. Repeatable."),
+]
 Limit = Annotated[int | None, Option(metavar="IMAGES", help="Use only the first images.")]
 DataSeed = Annotated[int | None, Option(help="Redraw the test split.")]
 Report = Annotated[bool, Option(help="Also bring the HTML report up to date.")]

@@ -26,12 +26,12 @@ from ..system.files import digest, locked, require_writable
 from ..system.isolation import isolated
 from ..system.progress import say
 from .manifest import Manifest
+from .quoting import Files, Quote, read_quotes, with_quotes
 
 
-def results(*folders: str | Path, baseline: str | None = None) -> pd.DataFrame:
+def results(*folders: str | Path, baseline: str | None = None, quoted: Files = ()) -> pd.DataFrame:
     """The table that `run` returns, for everything stored in the folders (default: `runs`)."""
-    rows = _rows(_paths(folders))
-    return summarise(rows, _label(rows, baseline))
+    return _summary(_rows(_paths(folders)), baseline, read_quotes(quoted))
 
 
 def predictions(*folders: str | Path) -> pd.DataFrame:
@@ -46,23 +46,26 @@ def predictions(*folders: str | Path) -> pd.DataFrame:
 
 @isolated()
 def report(
-    *folders: str | Path, baseline: str | None = None, out: str | Path | None = None
+    *folders: str | Path,
+    baseline: str | None = None,
+    quoted: Files = (),
+    out: str | Path | None = None,
 ) -> Path:
     """Write the folders' report into `out` (default: `report` in the first). Returns the page."""
     paths = _paths(folders)
+    quotes = read_quotes(quoted)
     target = Path(out or Path(folders[0] if folders else "runs") / "report").expanduser()
     require_writable(target)
     page = target / "index.html"
     own = [file for file in (ROOT / "reports").rglob("*") if file.suffix in (".py", ".html")]
-    state = digest(
-        [baseline, sorted((str(p.resolve()), p.stat().st_mtime_ns) for p in paths + own)]
-    )
+    written = sorted((str(path.resolve()), path.stat().st_mtime_ns) for path in paths + own)
+    state = digest([baseline, repr(quotes), written])
     with locked(page, "Waiting for another process that is writing the report."):
         if not (manifest := Manifest(target)).is_current(state):
             from ...reports.page import compose
 
             rows, pictures = _rows(paths), _Pictures(Store.at(folders[0] if folders else "runs"))
-            manifest.write(state, compose(rows, pictures, _label(rows, baseline)))
+            manifest.write(state, compose(rows, _summary(rows, baseline, quotes), pictures))
     return page
 
 
@@ -79,6 +82,10 @@ def _rows(paths: Sequence[Path]) -> list[Row]:
     if not (rows := stored.group(stored.current([*read_results(paths).values()]))):
         raise InputError("None of the results could be read.")
     return sorted(rows, key=lambda row: row.record.paper.position if row.record.paper else np.inf)
+
+
+def _summary(rows: Sequence[Row], baseline: str | None, quotes: Sequence[Quote]) -> pd.DataFrame:
+    return with_quotes(summarise(rows, _label(rows, baseline)), quotes)
 
 
 def _label(rows: Sequence[Row], baseline: str | None) -> str | None:

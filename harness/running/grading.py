@@ -76,6 +76,7 @@ def new_record(suite: Suite, images: int, metrics: Sequence[Metric], **method: A
         comparable=suite.comparable and images == suite.images,
         paired=suite.paired,
         in_paper=suite.in_paper,
+        protocol=suite.protocol,
         reported_by=list(world.reported_by) if world else [],
         severity=suite.severity,
         colors=list(world.schema.attributes.get("color", ())) if world else [],

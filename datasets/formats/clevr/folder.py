@@ -27,6 +27,7 @@ from . import questions, scenes
 _QUESTIONS = re.compile(r"clevr_(?:(\w+)_)?questions\.json", re.IGNORECASE)
 _SMALL = 2**20  # bytes: such a file is read again each time
 _WORLD = Clevr()
+_OFFICIAL = {"val": (15_000, 149_991), "test": (15_000, 149_988)}  # images and questions
 
 
 class ClevrFiles(Format):
@@ -64,6 +65,7 @@ class ClevrFiles(Format):
             Simulated(world=_WORLD),
             remarks=tuple(remarks),
             aliases={_stem(file).lower(): name for name, file in chosen.items()},
+            protocols={n: "clevr" for n, file in chosen.items() if _is_official(file, splits[n])},
             corrected=False,
         ).under(task)
 
@@ -101,6 +103,11 @@ def _stem(file: Path) -> str:
 def _split_name(stem: str) -> str:
     """CoGenT's condition A takes the usual names, and B keeps its own."""
     return SPLIT_NAMES.get((stem or "test").lower().removesuffix("a"), stem)
+
+
+def _is_official(file: Path, split: Split) -> bool:
+    """Whether it is the release's whole validation or test split, to judge by its name and size."""
+    return _OFFICIAL.get(_stem(file).lower()) == (len(split.images), len(split.questions))
 
 
 def _split(file: Path, arrays: Arrays, labels: dict[str, int], cache: Cache) -> Split:

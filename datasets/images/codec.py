@@ -17,10 +17,7 @@ def read_image(path: Path) -> Tensor:
     """Transparency becomes white."""
     try:
         with Image.open(path, formats=_formats()) as file:
-            if file.width * file.height > MAX_PIXELS:
-                raise ValueError(f"it has more than {MAX_PIXELS:,} pixels.")
-            ImageOps.exif_transpose(file, in_place=True)
-            image = _rgb(file)
+            return from_pillow(file)
     except UnidentifiedImageError:
         raise InputError(
             f"Cannot read the image {path}: it is not PNG, JPEG, TIFF, WebP, BMP, GIF or another "
@@ -29,7 +26,14 @@ def read_image(path: Path) -> Tensor:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read the image {path}: {reason}") from None
-    return torch.from_numpy(np.array(image))
+
+
+def from_pillow(image: Image.Image) -> Tensor:
+    """Turns the image itself upright, if its EXIF says to."""
+    if image.width * image.height > MAX_PIXELS:
+        raise ValueError(f"it has more than {MAX_PIXELS:,} pixels.")
+    ImageOps.exif_transpose(image, in_place=True)
+    return torch.from_numpy(np.array(_rgb(image)))
 
 
 def resampled(image: Tensor, size: tuple[int, int]) -> Tensor:

@@ -1,45 +1,39 @@
 """`ask`: the user's own questions about the user's own image."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from ...datasets import streams
 from ...datasets.errors import InputError
-from ...datasets.images.codec import read_image, resampled, write_image
+from ...datasets.images.codec import write_image
+from ...datasets.images.given import ImageLike
 from ...datasets.scenes import Scenes
 from ...datasets.suites.suite import Suite
-from ...datasets.task import Task
 from ...reports.cells import lay_out, show
 from ...reports.formats import Table, records
-from ..contract.method import Batch, Fitted, Oracle
+from ..contract.method import Fitted
 from ..contract.network import Network
-from ..contract.prediction import Prediction
-from ..plugins.discovery import default
-from ..plugins.failures import explained
-from ..running import evaluation, trials
-from ..running.equipping import equip
-from ..running.jobs import obtain_weights
-from ..running.opening import SuiteLike, open_suite
+from ..running.opening import SuiteLike
 from ..running.outputs import answer_columns
 from ..running.store import Store
 from ..running.trials import MethodLike, Trial
 from ..system import machine
 from ..system.files import replacing, require_writable
 from ..system.isolation import isolated
+from .one_image import consult, is_default, misfit, pixels_of, suite_of, trial_of
 
-SIMULATED, LEAST_PICTURE = 128, 300
+LEAST_PICTURE = 300
 _UNTAUGHT = "this method was taught only the suites' own wordings, and would have to guess"
 
 
 @isolated()
 def ask(
-    image: str | Path,
+    image: ImageLike,
     *questions: str,
     method: MethodLike | None = None,
     suite: SuiteLike | None = None,
@@ -50,35 +44,26 @@ def ask(
 ) -> pd.DataFrame:
     """A row for each question. Where `answer` is missing, `reason` says why it was declined.
 
+    `image` is a path, an RGB array (NumPy or torch) or a PIL image.
     `suite` names the image's world and the questions' language, if they are not the usual ones.
     """
     if not questions:
         raise InputError("Ask at least one question.")
     if picture is not None:
-        if (
-            Path(picture).resolve() == Path(image).resolve()
-            or Path(picture).suffix.lower() != ".png"
-        ):
-            raise InputError(
-                f"The picture must be a .png file other than the image, not {picture}."
-            )
-        require_writable(Path(picture).parent)
-    store, settings, on = Store.at(out), dict(params or {}), machine.choose_device(device)
-    spoken = default("ask-suite")() if suite is None else open_suite(suite, store)
-    task, pixels = spoken.task, read_image(Path(image))
-    pixels = task.known_world.framed(pixels[None])[0] if task.known_world else pixels
-    pixels = resampled(pixels, task.image_size).to(on)
+        _require_picture(Path(picture), image)
+    store, settings = Store.at(out), params or {}
+    spoken, on = suite_of(suite, store), machine.choose_device(device)
+    task = spoken.task
+    pixels = pixels_of(image, task).to(on)
 
     # Whichever method answers, the default one decides what must be declined.
-    judge = trials.choose(default("ask-method"))[0]
-    own = method is None or method == judge.name
-    reader = _trial(judge.cls, {**judge.cls.settings_for_ask(task), **(settings if own else {})})
-    lines, best = _put(reader, spoken, pixels, questions, store)
+    judge = trial_of(None, settings if is_default(method) else {}, task)
+    lines, best = _put(judge, spoken, pixels, questions, store)
     assert best is not None
-    scene, misfit = best, _misfit(task, pixels, best)
-    if method is not None and not own:
-        rows = [] if misfit else [n for n, line in enumerate(lines) if "reason" not in line]
-        trial, scene = _trial(method, settings), None
+    scene, doubt = best, misfit(task, pixels, best)
+    if not is_default(method):
+        rows = [] if doubt else [n for n, line in enumerate(lines) if "reason" not in line]
+        trial, scene = trial_of(method, settings, task), None
         for own_suite, members in _by_suite(trial, spoken, questions, rows):
             said = [{"reason": _UNTAUGHT}] * len(members)
             if own_suite is not None:
@@ -92,12 +77,19 @@ def ask(
         with replacing(Path(picture)) as partial:
             write_image(partial, torch.cat(sides, dim=1), zoom=-(-LEAST_PICTURE // len(pixels)))
     frame = pd.DataFrame(
-        [{"reason": misfit}] * len(lines) if misfit else lines,
+        [{"reason": doubt}] * len(lines) if doubt else lines,
         columns=["answer", "probability", "program", "reason"],
     )
     frame.insert(0, "question", questions)
-    objects = None if misfit or scene is None else task.schema.describe(scene)[0]
+    objects = None if doubt or scene is None else task.schema.describe(scene)[0]
     return frame.assign(objects=pd.Series([objects] * len(frame), dtype=object))
+
+
+def _require_picture(picture: Path, image: ImageLike) -> None:
+    same = isinstance(image, str | os.PathLike) and picture.resolve() == Path(image).resolve()
+    if same or picture.suffix.lower() != ".png":
+        raise InputError(f"The picture must be a .png file other than the image, not {picture}.")
+    require_writable(picture.parent)
 
 
 def _by_suite(
@@ -112,32 +104,11 @@ def _by_suite(
     return [group for group in groups if group[1]]
 
 
-def _trial(method: MethodLike, settings: Mapping[str, Any]) -> Trial:
-    trial = trials.only(method, settings, "standard", "ask")
-    if issubclass(trial.plugin.cls, Oracle):
-        raise InputError(
-            f"{trial.label} is an oracle: it needs latents, which a file does not have."
-        )
-    return trial
-
-
 def _put(
     trial: Trial, suite: Suite, pixels: Tensor, texts: Sequence[str], store: Store
 ) -> tuple[list[dict[str, Any]], Scenes | None]:
     """A line for each question, and the scene that the method saw, if it infers one."""
-    device, image_of = trial.device(pixels.device), torch.zeros(len(texts), dtype=torch.int64)
-    with explained(trial.label):
-        weights = obtain_weights(trial, suite, device, store)
-        with (
-            trial.method(suite.task) as built,
-            machine.computing(device, machine.cores(), 0),
-            torch.no_grad(),
-        ):
-            equip(built, weights, suite, 0, device)
-            images = built.image_view(suite.task).of(pixels[None].clone())
-            batch = Batch(images, list(texts), image_of, evaluation.image_seeds(0, 0, 1))
-            prediction = Prediction.of(built.answer(batch.to(device)))
-
+    prediction = consult(trial, suite, pixels, texts, store)
     said, lines = answer_columns(prediction, texts, suite), []
     for n, answer in enumerate(said["answer"]):
         line: dict[str, Any] = {"answer": answer}
@@ -149,35 +120,6 @@ def _put(
             line["program"] = str(prediction.readings.most_probable(n))
         lines.append(line)
     return lines, prediction.posterior and prediction.posterior.most_probable()
-
-
-def _misfit(task: Task, observed: Tensor, scene: Scenes) -> str | None:
-    """Averaging over a window forgives JPEG's noise, but not a missing object or a wrong shape.
-
-    Where the world's own images differ more than that from their rendering, so may this one.
-    """
-
-    def errors(images: Tensor, scenes: Scenes) -> Tensor:
-        sums = images.cpu().int() - task.render(scenes).cpu()
-        for _ in range(2):  # down, and then across
-            sums = torch.nn.functional.pad(sums, (0, 0, 0, 0, 1, 0)).cumsum(1, dtype=torch.int32)
-            sums = (sums[:, window:] - sums[:, :-window]).transpose(1, 2)
-        return sums.abs().amax(-1) / (255 * window**2)
-
-    side, tolerated = task.simulator.tolerance
-    window = min(side, *observed.shape[:2])
-    worst = errors(observed[None], scene)[0]
-    if worst.max() <= tolerated:
-        return None
-    for keys in streams.fold(0, torch.arange(SIMULATED)).split(16):
-        simulated = task.sample(keys)
-        if worst.max() <= errors(task.observe(simulated, keys), simulated).max():
-            return None
-    y, x = np.array(divmod(int(worst.argmax()), worst.shape[1])) + window // 2
-    return (
-        "no scene of the world explains this image; the best "
-        f"differs most near x={x}, y={y} of {observed.shape[1]}×{len(observed)}"
-    )
 
 
 def answer_tables(frame: pd.DataFrame) -> list[Table]:

@@ -2,10 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
+from sortofclevr.datasets.clevr.world import Clevr
+from sortofclevr.datasets.images.given import open_image
 from sortofclevr.datasets.sort_of_clevr.suites import Programs, Standard
-from sortofclevr.harness import ask
+from sortofclevr.harness import InputError, ask, posterior
 
 SUITE = Standard(split="validation", images=8)
 PIXELS, OBJECTS = SUITE.pictures(slice(None)).numpy(), SUITE.task.schema.describe(SUITE.scenes)
@@ -136,3 +139,80 @@ def test_a_shape_beside_a_colour_narrows_the_question(where):
             "scene.png", *(f"Is the {thing['color']} {noun} {where}?" for noun in nouns)
         ).itertuples()
         assert plain.answer == true.answer in ("yes", "no") and "missing" in false.reason
+
+
+FORMS = {
+    "array": lambda pixels: pixels,
+    "PIL": Image.fromarray,
+    "transparent PIL": lambda pixels: transparent(Image.fromarray(pixels)),
+    "RGBA": lambda pixels: np.array(transparent(Image.fromarray(pixels))),
+    "floats": lambda pixels: pixels / 255,
+    "whole floats": lambda pixels: pixels.astype(np.float32),
+    "flipped view": lambda pixels: pixels[..., ::-1].copy()[..., ::-1],
+    "int64 tensor": lambda pixels: torch.tensor(pixels).long(),
+    "torchvision": lambda pixels: (torch.tensor(pixels).permute(2, 0, 1) / 255).requires_grad_(),
+    "batch of one": lambda pixels: torch.tensor(pixels).permute(2, 0, 1)[None],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_image_is_the_same_in_every_form(form):
+    assert np.array_equal(open_image(FORMS[form](PIXELS[0])), PIXELS[0])
+
+
+@pytest.mark.parametrize(
+    ("image", "message"),
+    [
+        (np.zeros((3, 75, 3)), "first or last"),
+        (PIXELS[:2], "not one image"),
+        (np.zeros((0, 75, 3)), "not one image"),
+        (PIXELS[0] / 127.5 - 1, "from -1 to 1 could be on any scale"),
+        (PIXELS[0] / 2, "any scale"),
+        (PIXELS[0] * np.nan, "any scale"),
+        (PIXELS[0] > 0, "not bool"),
+        (PIXELS[0].tolist(), "not a list"),
+    ],
+)
+def test_an_ambiguous_array_is_refused(image, message):
+    with pytest.raises(InputError, match=message):
+        ask(image, LEFT)
+
+
+def test_an_array_can_be_asked_about():
+    assert ask(PIXELS[0] / 255, LEFT, picture="seen.png").objects[0] == OBJECTS[0]
+
+
+def test_the_posterior_of_a_clean_image_is_its_scene():
+    frame = posterior(Image.fromarray(PIXELS[0]))
+    assert list(frame) == ["particle", "object", "color", "shape", "x", "y", "weight"]
+    best = frame.query("particle == 0")
+    assert best[list(OBJECTS[0][0])].to_dict("records") == OBJECTS[0]
+    assert best.object.tolist() == list(range(6)) and best.weight.min() > 0.999
+
+
+def test_the_posterior_is_spread_over_where_a_hidden_object_could_be():
+    pixels, red = PIXELS[0].copy(), OBJECTS[0][0]
+    top, left = (min(max(red[axis] - 15, 0), 45) for axis in "yx")
+    pixels[top : top + 30, left : left + 30] = 0
+    frame = posterior(pixels, suite="occluded", params={"particles": 200})
+    reds = frame.query("color == 'red'")
+    assert reds.weight.sum() == pytest.approx(1) and reds.weight.is_monotonic_decreasing
+    assert reds.x.between(left + 5, left + 24).all() and reds.y.between(top + 5, top + 24).all()
+    assert 0.25 < reds.query("shape == 'square'").weight.sum() < 0.75
+
+
+def test_clevrs_posterior_has_its_attributes_in_words():
+    world = Clevr()
+    scene = world.sample_scenes(torch.tensor([5]))
+    frame = posterior(world.render(scene)[0], suite="simulated-clevr", params={"particles": 5})
+    names = ["size", "color", "material", "shape"]
+    truth = sorted([thing[name] for name in names] for thing in world.schema.describe(scene)[0])
+    assert sorted(frame.query("particle == 0")[names].to_numpy().tolist()) == truth
+    assert frame.groupby("particle").weight.first().sum() == pytest.approx(1)
+
+
+def test_a_posterior_that_cannot_be_had_or_trusted_says_so(capsys):
+    with pytest.raises(InputError, match="film gives no posterior"):
+        posterior(PIXELS[0], method="film")
+    posterior(np.full((75, 75), 255), params={"particles": 10})
+    assert "no scene of the world explains" in capsys.readouterr().err

@@ -4,7 +4,8 @@ Departures: the proposal is convolutional (see `proposals/`), the image kernel i
 the posterior over questions is exact instead of sampled.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, cast
 
 from annotated_types import Interval
@@ -14,12 +15,16 @@ from ..datasets.errors import InputError
 from ..datasets.images.views import BLIND, OWN, View, scaled
 from ..datasets.sort_of_clevr.world import SortOfClevr
 from ..datasets.task import Task
+from ..harness.contract import parameters
 from ..harness.contract.method import Batch, Oracle, OracleBatch, PaperRow
 from ..harness.contract.parameters import Count
 from ..harness.contract.prediction import Posterior, Readings
 from ..harness.contract.recipe import Recipe
+from ..harness.plugins.parts import Part
 from .clevr.compilation import ClevrCompilation
 from .clevr.inference import MOST_PARTICLES, infer
+from .parts import Proposal
+from .parts.adapters import OwnCompilation, OwnProposal
 from .proposals.compilation import RECIPES, Compilation, Design
 from .scenes.gibbs import require_small
 from .scenes.importance import Inference, PriorProposal, SceneProposal
@@ -34,44 +39,83 @@ class CompiledScenes(SampledScenes):
     }
     all_distinct: ClassVar[Mapping[str, Any]] = {"temperature": 1e6, "width": 1e3, "moves": 0}
 
-    proposal: Literal["auto"] | Design = "auto"  # see `design`
+    proposal: Literal["auto"] | Design | Part[Proposal] = "auto"  # see `design`
     # Flattens the proposal. None is 2 for the tuned network, whose rare mistakes are confident.
     temperature: Annotated[float, Interval(ge=0.01, le=1e6)] | None = None
     examples: Count = Compilation.examples  # traces that the proposal trains on
     scenes: Count | None = None
-    # Gibbs sweeps after resampling. None: one under noise, and on clean images `repair`'s.
+    # Gibbs sweeps after resampling. None: one under noise, and on clean images `repair`'s; but
+    # none with a part of the user's own, whose faults they would hide.
     moves: Annotated[int, Interval(ge=0, le=1000)] | None = None
 
     @property
-    def design(self) -> Design:
+    def design(self) -> Design | Part[Proposal]:
         if self.proposal != "auto":
             return self.proposal
         if not isinstance(self.task.world, SortOfClevr):
             return "patches"
         return "templates" if self.task.noise else "tuned"
 
+    @cached_property
+    def untrained(self) -> OwnProposal | None:
+        """The user's own proposal, as it is made."""
+        if isinstance(self.proposal, Part):
+            return OwnProposal(self.proposal, self.task.world).eval()
+        return None
+
+    @property
+    def learns(self) -> bool:
+        return self.untrained is None or self.untrained.learns
+
+    @property
+    def has_own_part(self) -> bool:
+        return any(isinstance(p, Part) for p in (self.proposal, self.likelihood, self.sampler))
+
     def check(self) -> None:
         super().check()
+        if self.untrained is not None:
+            self.untrained.rehearse(self.task)
+        if self.moves and isinstance(self.likelihood, Part):
+            raise InputError(
+                "Moves follow the suite's exact likelihood, and would undo yours. Leave moves out."
+            )
         if self.moves or self.design in ("tuned", "templates"):
             SortOfClevr.of(self.task)
         if self.moves:
             require_small(SortOfClevr.of(self.task))
 
+    def ignored_parameters(self) -> Mapping[str, str]:
+        names = () if self.learns else ("examples", "scenes")
+        unused = dict.fromkeys(names, "with a proposal that has no parameters")
+        return {**super().ignored_parameters(), **unused}
+
     def recipes(self) -> Mapping[str, Recipe]:
-        sizes = {"examples": self.examples, "scenes": self.scenes, **RECIPES[self.design]}
-        return {"proposal": Compilation(network=self.design, **sizes), **super().recipes()}
+        own = {"proposal": self._compilation()} if self.learns else {}
+        return {**own, **super().recipes()}
+
+    def _compilation(self) -> Recipe:
+        design = self.design
+        given = {"network": design, "examples": self.examples, "scenes": self.scenes}
+        if not isinstance(design, Part):
+            return Compilation(**given, **RECIPES[design])
+        if fixed := sorted(given.keys() & design.plugin.cls.recipe.keys()):
+            raise InputError(f"The recipe of {design} cannot have {fixed[0]}, which is for --set.")
+        return parameters.create(OwnCompilation, {**design.plugin.cls.recipe, **given}, design)
 
     def images_per_batch(self) -> int:
-        return min(
-            super().images_per_batch(), 32 if self.design in ("templates", "patches") else 250
-        )
+        """Fewer where the proposal has a logit for every placement."""
+        return min(super().images_per_batch(), 250 if self.design in ("tuned", "paper") else 32)
 
     def propose(self, batch: Batch) -> SceneProposal:
         temperature = self.temperature or (2.0 if self.design == "tuned" else 1.0)
+        if self.untrained is not None and not self.learns:
+            return self.untrained.to(self.device)(batch.images, temperature)
         return self.trained["proposal"].network(batch.images, temperature)
 
     def infer_scenes(self, batch: Batch) -> Inference:
         weighted = super().infer_scenes(batch)
+        if self.moves is None and self.has_own_part:
+            return weighted
         if self.moves is None and not self.task.noise:
             return repair(self.task, batch, weighted, self.particles)
         sweeps = 1 if self.moves is None else self.moves
@@ -97,9 +141,16 @@ class AnyScenes(CompiledScenes):
             raise InputError(f"On CLEVR, particles must be at most {MOST_PARTICLES:,}.")
 
     def ignored_parameters(self) -> Mapping[str, str]:
-        unused = {"moves": self.moves, "likelihood": self.likelihood != "auto"}
+        unused = {
+            "moves": self.moves,
+            "likelihood": self.likelihood != "auto",
+            "sampler": self.sampler != "importance",
+        }
         here = {name: "on CLEVR" for name, given in unused.items() if given and self.on_clevr}
         return {**super().ignored_parameters(), **here}
+
+    def extra_checks(self) -> Mapping[str, Callable[[], object]]:
+        return {} if self.on_clevr else super().extra_checks()
 
     def recipes(self) -> Mapping[str, Recipe]:
         if not self.on_clevr:

@@ -1,25 +1,29 @@
 """What every Bayesian method shares. Each says how it infers the scene, and how the program."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 
 from annotated_types import Interval
 
+from ..datasets import worlds
 from ..datasets.language.phrases import Phrases
 from ..datasets.language.programs import Program
 from ..datasets.sort_of_clevr.world import SortOfClevr
-from ..datasets.worlds import Likelihood
 from ..harness.contract.method import Batch, Method
 from ..harness.contract.prediction import Prediction, Readings
 from ..harness.contract.recipe import Recipe
+from ..harness.plugins.parts import Part
 from .answers import ILL_POSED, marginalise
 from .language.english import understand
 from .language.vectors import read_vectors, train_vectors
 from .language.word2vec import WordVectorKernel
+from .parts import Likelihood, Sampler
+from .parts.adapters import OwnLikelihood, OwnSampler
+from .parts.enumeration import require_exact
 from .scenes.autoencoder import Autoencoding
-from .scenes.importance import Inference, SceneProposal, importance_sample
+from .scenes.importance import Inference, SceneProposal, SceneSampler, importance_sample
 from .scenes.likelihoods import Kernel, make_kernel
 
 MAX_PARTICLES = 200_000
@@ -52,10 +56,11 @@ class Solver(Method):
 
 
 class SampledScenes(Solver):
-    """Importance sampling, from the proposal that a subclass gives."""
+    """Importance sampling or the user's own, from the proposal that a subclass gives."""
 
     particles: Annotated[int, Interval(ge=1, le=MAX_PARTICLES)] = 100
-    likelihood: Kernel = "auto"
+    sampler: Literal["importance"] | Part[Sampler] = "importance"
+    likelihood: Kernel | Part[Likelihood] = "auto"
     width: Width | None = None  # None: the one chosen for this kernel on validation data
 
     def check(self) -> None:
@@ -63,6 +68,16 @@ class SampledScenes(Solver):
         self.task.require("world")
         if self.likelihood == "exact":
             SortOfClevr.of(self.task)
+        if isinstance(self.likelihood, Part):
+            OwnLikelihood(self.likelihood, self.task, self.width).rehearse(self.task)
+        if isinstance(self.sampler, Part):
+            OwnSampler(self.sampler).rehearse(self.task, self.particles)
+
+    def extra_checks(self) -> Mapping[str, Callable[[], object]]:
+        return {"the sampler agrees with exact enumeration": self._compare_sampler}
+
+    def _compare_sampler(self) -> None:
+        require_exact(self.sample, self.device)
 
     def ignored_parameters(self) -> Mapping[str, str]:
         exact = self.likelihood == "exact" or (self.likelihood == "auto" and self.task.noise)
@@ -79,13 +94,19 @@ class SampledScenes(Solver):
         return max(1, min(250, 50_000 // self.particles))
 
     @cached_property
-    def image_kernel(self) -> Likelihood:
+    def image_kernel(self) -> worlds.Likelihood:
+        if isinstance(self.likelihood, Part):
+            return OwnLikelihood(self.likelihood, self.task, self.width)
         vae = self.trained.get("vae")
         return make_kernel(self.likelihood, self.task, self.width, vae and vae.network)
 
+    @property
+    def sample(self) -> SceneSampler:
+        return importance_sample if self.sampler == "importance" else OwnSampler(self.sampler)
+
     def infer_scenes(self, batch: Batch) -> Inference:
         world, proposal, kernel = self.task.world, self.propose(batch), self.image_kernel
-        return importance_sample(world, batch.images, proposal, kernel, batch.seeds, self.particles)
+        return self.sample(world, batch.images, proposal, kernel, batch.seeds, self.particles)
 
 
 class InferredPrograms(Solver):
@@ -125,7 +146,7 @@ class InferredPrograms(Solver):
         self.read = lru_cache(2**16)(self._read)
 
     def infer_programs(self, batch: Batch) -> Readings:
-        if self.question_kernel is None:
+        if self.question_kernel is None or not batch.questions:
             return Readings.weighted([*map(self.read, batch.questions)], self.device)
         seeds = batch.seeds[batch.image_of]
         return self.question_kernel.infer(batch.questions, seeds, self.question_samples)

@@ -19,7 +19,7 @@ FLOORS = [
     ["baselines", "bayesian", "bayesian.engines"],
     ["bayesian.methods", "bayesian.reference"],
     ["bayesian.solver"],
-    ["bayesian.clevr"],
+    ["bayesian.clevr", "bayesian.parts"],
     ["bayesian.answers", "bayesian.language", "bayesian.proposals", "bayesian.scenes"],
     ["harness.__main__"],
     ["harness.cli"],

@@ -4,7 +4,7 @@ Departure: the rejection loop is written as a masked choice. As a literal loop, 
 it wrongly.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -59,11 +59,16 @@ class BayesianPyprob(Bayesian):
     proposal: Literal["auto", "pyprob"] | Design = "auto"  # pyright: ignore
 
     moves: Literal[0] = 0  # pyright: ignore
+    sampler: Literal["importance"] = "importance"  # pyright: ignore
 
     def check(self) -> None:
         require_extra("pyprob", "pyprob")
         self.task.require("world")
         super().check()
+
+    def extra_checks(self) -> Mapping[str, Callable[[], object]]:
+        """None, since the sampler that they would check is not the one that runs."""
+        return {}
 
     def ignored_parameters(self) -> Mapping[str, str]:
         unused = self.proposal == "pyprob" and self.temperature is not None

@@ -1,5 +1,6 @@
 """Importance sampling over scenes, for a batch of images at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -36,6 +37,10 @@ class PriorProposal:
 class Inference(NamedTuple):
     posterior: Posterior
     diagnostics: dict[str, Tensor]  # each is [images]
+
+
+# From the arguments of `importance_sample`, which is one.
+SceneSampler = Callable[[World, Tensor, SceneProposal, Likelihood, Tensor, int], Inference]
 
 
 def importance_sample(
@@ -75,6 +80,14 @@ def unweighted(world: World, placements: Tensor) -> Posterior:
     first, image_of, copies = merge(placements)
     scenes = world.decode(placements[image_of, first])
     return Posterior(scenes, image_of, copies.double() / placements.shape[1])
+
+
+def pooled(world: World, placements: Tensor, weights: Tensor) -> Posterior:
+    """The same for [images, particles] weights, which may differ even between copies."""
+    first, image_of, copies = merge(placements)
+    as_merged = weights.gather(1, streams.fingerprint(placements).argsort(dim=1, stable=True))
+    totals = torch.segment_reduce(as_merged.flatten(), "sum", lengths=copies)
+    return Posterior(world.decode(placements[image_of, first]), image_of, totals)
 
 
 def merge(placements: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -21,7 +21,8 @@ from ..contract.method import Method
 from ..contract.network import Network
 from ..contract.prediction import Prediction
 from ..contract.recipe import Recipe
-from ..plugins.failures import explain, explained
+from ..plugins.explanations import explain
+from ..plugins.failures import explained
 from ..running import evaluation, outputs, trials
 from ..running.equipping import equip, verify
 from ..running.opening import open_suite
@@ -88,12 +89,13 @@ class _Examination:
         self.suite, self.train_suite = suite, train_suite
         self.weights: dict[str, Weights] = {}
 
-    def checks(self) -> dict[str, Callable[[], None]]:
+    def checks(self) -> Mapping[str, Callable[[], object]]:
         return ({"the loss falls": self.learns} if self.method.recipes() else {}) | {
             "answers have the right shape and sum to 1": self.answers,
             "the same batch gets the same answers": self.repeats,
             "batch size changes nothing": self.ignores_batching,
             "order changes nothing": self.ignores_order,
+            **self.method.extra_checks(),
         }
 
     def learns(self) -> None:

@@ -1,6 +1,6 @@
 """The plug-in contract: a method, and what it is shown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
@@ -51,6 +51,7 @@ class Method(Parameterised, root=True):
     """Subclass this and write `answer`. Annotated attributes become the method's parameters."""
 
     budgets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # parameters that a budget presets
+    row_remark: ClassVar[str] = ""  # what its row must say beside its name, such as an advantage
     slow: ClassVar[bool] = False  # either of these keeps a method out of `run --all`
     downloads: ClassVar[bool] = False
     ceiling: ClassVar[bool] = False  # whether its score estimates the best that is possible
@@ -78,6 +79,10 @@ class Method(Parameterised, root=True):
 
     def ignored_parameters(self) -> Mapping[str, str]:
         """Parameters that have no effect as things are set, and when. Setting one is refused."""
+        return {}
+
+    def extra_checks(self) -> Mapping[str, Callable[[], object]]:
+        """For `harness check` to run last, by name. One fails by raising, with advice."""
         return {}
 
     def recipes(self) -> Mapping[str, Recipe]:

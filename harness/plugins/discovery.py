@@ -16,8 +16,8 @@ from typing import Any, Generic, TypeVar
 
 from ...datasets.errors import InputError, unknown
 from ..system.isolation import no_exit
-from .failures import explain
-from .sources import is_library, source_digest, source_files
+from .explanations import explain
+from .sources import is_framework, is_library, source_digest, source_files
 
 T = TypeVar("T")
 _STARTED = time.time()
@@ -56,6 +56,8 @@ class Plugin(Generic[T]):
             for name in sys.modules.keys() - before.keys():
                 if _is_users(name, sys.modules[name]):
                     self.modules[name] = sys.modules.pop(name)
+            # One plug-in may call another, whose modules must not outstay the call.
+            sys.modules.update({name: before[name] for name in self.modules if name in before})
 
     def source(self, cls: type | None = None) -> str:
         """The digest of the code behind the class, or behind a recipe that it uses."""
@@ -101,7 +103,7 @@ def find(target: str | type, base: type[T], kind: str, usual: type | None = None
     """`usual` is the subclass of `base` that a message should point to."""
     if isinstance(target, type):
         plugin = _name_class(target, kind)
-    elif ".py:" in target or target.endswith(".py"):
+    elif names_file(target):
         plugin = _load_file(target, base)
     elif (name := target) in registered(kind) or (name := target.lower()) in registered(kind):
         plugin = Plugin(name, name)
@@ -110,10 +112,19 @@ def find(target: str | type, base: type[T], kind: str, usual: type | None = None
     else:
         raise unknown(kind, target, registered(kind))
     if not (isinstance(plugin.cls, type) and issubclass(plugin.cls, base)):
-        raise InputError(
-            f"{plugin.name} must be a subclass of sortofclevr.harness.{(usual or base).__name__}."
-        )
+        raise InputError(f"{plugin.name} must be a subclass of {_public_name(usual or base)}.")
     return plugin
+
+
+def names_file(target: str) -> bool:
+    return ".py:" in target or target.endswith(".py")
+
+
+def _public_name(base: type) -> str:
+    """A method's own base classes are imported from the package that holds their module."""
+    module = base.__module__
+    package = "sortofclevr.harness" if is_framework(module) else module.rpartition(".")[0]
+    return f"{package}.{base.__name__}"
 
 
 def _name_class(cls: type, kind: str) -> Plugin:

@@ -1,17 +1,15 @@
-"""Turning a plug-in's exception into one useful line."""
+"""What becomes of a plug-in's exception: a failed row among others, or the end of a command."""
 
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ...datasets.errors import InputError, Unsupported
 from ..system.files import WriteError
-from ..system.isolation import Exited, no_exit
-from .clashes import clash
-from .sources import ROOT, is_library
+from ..system.isolation import no_exit
+from .explanations import explain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,22 +37,6 @@ class Failure:
     def of(cls, error: BaseException) -> Self:
         details = "".join(traceback.format_exception(error))
         return cls(explain(error), None if isinstance(error, WriteError) else details)
-
-
-def explain(error: BaseException) -> str:
-    """What went wrong, and the last line of the user's own code that it passed through."""
-    if isinstance(error, InputError):
-        return str(error)
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if (file := Path(frame.filename)).is_file()
-        if not is_library(file) and not file.is_relative_to(ROOT / "harness")
-    ]
-    where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    name = "" if isinstance(error, Exited) else f"{type(error).__name__}: "
-    advice = clash(error, (Path(frame.filename) for frame in frames))
-    return f"{name}{error}{where}" + (f". {advice}" if advice else "")
 
 
 @contextmanager

@@ -8,16 +8,19 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from ...datasets import fields
 from ..contract import parameters
 from ..system.files import digest, file_digest
+from .parts import Part
 
 
 def contents(instance: object) -> dict[str, Any]:
-    """Parameters as JSON, with a digest for each file or folder that one names."""
+    """Parameters as JSON, with a digest for each file, folder or class that one names."""
     hints = get_type_hints(type(instance)) if fields.of(instance) else {}
-    values = parameters.as_json(fields.values(instance))
+    given = fields.values(instance)
+    code = {name: [part.plugin.source()] for name, part in given.items() if isinstance(part, Part)}
+    values = parameters.as_json(given)
     return {
         name: value if value in _choices(hints[name]) else _resolved(value)
         for name, value in values.items()
-    }
+    } | code
 
 
 def _choices(hint: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 import pytest
 
-from sortofclevr.harness import check, list_methods
+from sortofclevr.harness import InputError, Method, check, list_methods
 
 NETWORK = """
     class Net(nn.Module):
@@ -39,6 +39,25 @@ def test_each_mistake_is_caught_with_advice(harness, write, expression, failed, 
         assert (outcome.code, len(earlier), last["passed"]) == (0, 4, True)
     else:
         assert outcome.code == 1 and failed in last["check"] and advice in last["advice"]
+
+
+def test_a_methods_own_checks_run_last_on_the_prepared_method():
+    class Careful(Method):
+        def prepare(self):
+            self.word = "yes"
+
+        def answer(self, batch):
+            return [self.word] * len(batch.questions)
+
+        def extra_checks(self):
+            return {"it says no": self.says_no}
+
+        def says_no(self):
+            raise InputError(f"It says {self.word}.")
+
+    table = check(Careful)
+    assert table.passed.tolist() == [True] * 4 + [False]
+    assert table.iloc[-1][["check", "advice"]].tolist() == ["it says no", "It says yes."]
 
 
 @pytest.mark.parametrize("method", list_methods().query("in_all == True").method)

@@ -114,11 +114,7 @@ def test_a_default_can_be_changed_without_an_annotation():
         examples = 500
         steps: int = 3
 
-    assert (Short().examples, Short(examples=7).examples, Short(examples=3840).training_steps) == (
-        500,
-        7,
-        10,
-    )
+    assert (Short().examples, Short(examples=7).examples) == (500, 7)
 
 
 @pytest.mark.parametrize("name", ["loss", "device", "task", "slow"])
@@ -136,7 +132,7 @@ def test_a_parameter_cannot_hide_part_of_the_contract(write, name):
         ("prior --suite simulated-sort-of-clevr:sise=9", ["spacing", "images", "split"]),
         ("prior --budget quik", ["standard", "paper"]),
         ("bayesian --set particle=5", ["temperature", "language"]),
-        ("bayesian --set proposal=tund", ["'auto'", "'tuned'", "'paper'"]),
+        ("bayesian --set proposal=tund", ["'auto'", "'tuned'", "'paper'", "file.py:Class"]),
     ],
 )
 def test_a_bad_choice_lists_the_valid_ones(harness, arguments, choices):

@@ -5,6 +5,8 @@ import pandas as pd
 
 from . import statistics
 
+ENOUGH_CHANCES = 30  # to give another answer, before a method that never does is called blind
+
 
 def pair_accuracy(frame: pd.DataFrame) -> float | None:
     """How often a question is right on both images of a pair."""
@@ -25,6 +27,20 @@ def uncommon_accuracy(frame: pd.DataFrame) -> float | None:
     commonest = by_count[np.unique(by_count // answers, return_index=True)[1]]
     uncommon = ~np.isin(own, commonest)
     return float(scores[scored][uncommon].mean()) if uncommon.any() else None
+
+
+def is_blind(frame: pd.DataFrame) -> bool:
+    """Whether its answers follow from the question alone, or from the image alone.
+
+    This goes by what it said, so it also knows a file of predictions, or a network that collapsed.
+    """
+    truth, answer = (frame[name].cat.codes.to_numpy() for name in ("truth", "answer"))
+    for given in (frame["question"].cat.codes, frame["image"]):
+        _, firsts, group = np.unique(given.to_numpy(), return_index=True, return_inverse=True)
+        first = firsts[group]
+        if (truth != truth[first]).sum() >= ENOUGH_CHANCES and (answer == answer[first]).all():
+            return True
+    return False
 
 
 def probability_scores(frame: pd.DataFrame) -> dict[str, float | None]:

@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .formats import records
 from .results import Row
 
 STYLE: Any = {
@@ -25,7 +24,7 @@ STYLE: Any = {
     "grid.alpha": 0.25,
     "pdf.fonttype": 42,  # conferences refuse Type 3 fonts
 }
-MAX_LEGEND = 24
+MAX_LEGEND, DPI = 24, 130
 _CURVES = {
     "relational": "Relational",
     "non_relational": "Non-relational",
@@ -45,11 +44,17 @@ class Drawing:
     caption: str
     figure: Figure
 
-    def encode(self, format: str) -> bytes:
-        buffer = io.BytesIO()
+    def files(self) -> dict[str, bytes]:
+        """The figure is laid out once. Left to itself, each save would draw it twice."""
+        files = {}
         with styled():
-            self.figure.savefig(buffer, format=format, dpi=130)
-        return buffer.getvalue()
+            if engine := self.figure.get_layout_engine():
+                engine.execute(self.figure)
+                self.figure.set_layout_engine(None)
+            for format in ("png", "pdf"):
+                self.figure.savefig(buffer := io.BytesIO(), format=format, dpi=DPI)
+                files[f"{self.name}.{format}"] = buffer.getvalue()
+        return files
 
 
 class Sheet:
@@ -124,20 +129,3 @@ def learning_curves(rows: Sequence[Row]) -> Drawing | None:
         axes.set(title=_CURVES[name], ylabel="Validation accuracy (%)")
         log_x(axes, "Training traces" if name == "scene" else "Training questions")
     return sheet.finish("learning-curves", "Learning curves, with a line for each seed.")
-
-
-def accuracy_against_time(rows: Sequence[Row], summary: pd.DataFrame) -> Drawing | None:
-    times = {"train_seconds": "Training time (s)", "eval_seconds": "Evaluation time (s)"}
-    times = {key: title for key, title in times.items() if summary[key].notna().any()}
-    if not times:
-        return None
-    sheet = Sheet.of(rows, len(times))
-    for axes, (key, title) in zip(sheet.axes, times.items(), strict=True):
-        for line in records(summary):
-            if line[key]:
-                hollow = {"markerfacecolor": "none", "markersize": 9} if line["oracle"] else {}
-                style = {"linestyle": "none", "markersize": 6} | hollow
-                sheet.plot(axes, line["label"], line[key], 100 * line["accuracy"], **style)
-        axes.set(ylabel="Accuracy (%)")
-        log_x(axes, title)
-    return sheet.finish("accuracy-against-time", "Accuracy against time. Oracles are hollow.")

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from .cells import lay_out, percent, show
+from .diagnostics import is_blind
 from .formats import Table
 from .results import Row, unpack
 
 MAX_CARDS, CARDS_PER_FILTER, MAX_ATTENDING = 1500, 8, 12
-EVERY, NONE = "Every method right", "No method right"
 
 
 def scores(rows: Sequence[Row]) -> dict[str, np.ndarray]:
@@ -25,28 +25,48 @@ def scores(rows: Sequence[Row]) -> dict[str, np.ndarray]:
     return {name: np.stack([row.scores(name)[0] for row in rows]) for name in shared}
 
 
-def agreement(rows: Sequence[Row]) -> Table:
-    right = scores(rows)["accuracy"] == 1
-    frame = pd.DataFrame({"questions": 1, EVERY: right.all(0), NONE: ~right.any(0)})
+def contenders(rows: Sequence[Row]) -> np.ndarray:
+    """[rows] bool: those whose answers tell how hard a question is, or all if none do.
+
+    No question is easy for a method that is as good as blind, and none is hard for some oracles.
+    """
+    right = (scores(rows)["accuracy"] == 1).sum(1)
+    guessed = right[[is_blind(row.questions) for row in rows]].max(initial=-1)
+    telling = (right > guessed) & np.array([not row.record.oracle for row in rows])
+    return telling | ~telling.any()
+
+
+def agreement(rows: Sequence[Row], counted: np.ndarray) -> Table:
+    share = (scores(rows)["accuracy"][counted] == 1).mean(0)
+    groups = {
+        "Every method right": share == 1,
+        "Most methods wrong": share < 0.5,
+        "No method right": share == 0,
+    }
+    frame = pd.DataFrame({"questions": 1, **groups})
     counts = frame[rows[0].covered_by()].groupby(rows[0].questions["family"], observed=True).sum()
     lines = [{"family": family, **line} for family, line in counts.iterrows()]
     lines += [{"family": "all", **counts.sum()}] * (len(lines) > 1)
     columns = {"Family": show("family"), "Questions": show("questions", "{:,}".format)}
-    for name in (EVERY, NONE):
+    for name in groups:
         columns[name] = lambda line, name=name: (
             f"{line[name]:,} ({percent(line[name] / line['questions'])}%)"
         )
-    return lay_out("Questions that every method, or none, gets right.", lines, columns)
+    others = ", ".join(row.label for row, own in zip(rows, counted, strict=True) if not own)
+    notes = (
+        [f"Left out, as oracles or as no better than a blind method: {others}."] if others else []
+    )
+    return lay_out("How many questions the methods agree on.", lines, columns, notes)
 
 
-def sample(rows: Sequence[Row]) -> pd.DataFrame:
+def sample(rows: Sequence[Row], counted: np.ndarray) -> pd.DataFrame:
     """A few of each method's failures in each family, and of the questions that all agree on.
 
     After `question_id`, `image`, `question`, `family` and `truth` comes each method's answer.
     """
     questions, filters = rows[0].questions, []
     for own in scores(rows).values():
-        filters += [*(own < 1), (own < 1).all(0), (own == 1).all(0)]
+        filters += [*(own < 1), (own[counted] < 1).all(0), (own[counted] == 1).all(0)]
     family = questions["family"].cat.codes.to_numpy(int)
     each = int(np.clip(MAX_CARDS // (len(filters) * (family.max() + 1)), 1, CARDS_PER_FILTER))
     chosen = np.zeros(len(questions), bool)

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,111 +11,128 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from . import features, figures, formats, gallery, paper_figures, uncertainty
-from .cells import lay_out, percent, show
+from . import costs, features, figures, formats, gallery, paper_figures, ranking, uncertainty
+from .cells import Line, lay_out, percent, show
 from .formats import Table
 from .results import Pictures, Row
-from .tables import breakdown, reported_tags, result_tables, suite_title
+from .tables import (
+    accuracy_tables,
+    breakdown,
+    comparison_table,
+    cost_table,
+    reported_tags,
+    result_tables,
+    suite_title,
+)
 
 MAX_FEATURE_PLOTS = 4
 
 
+@dataclass(frozen=True)
+class Folder:
+    """The report's files by name. Each section's names have a prefix."""
+
+    files: dict[str, bytes]
+    prefix: str = ""
+
+    def write(self, name: str, text: str) -> None:
+        self.files[self.prefix + name] = f"{text}\n".encode()
+
+    def attach(self, *drawings: figures.Drawing | None) -> list[dict[str, Any]]:
+        """Keeps each figure's files, and gives what the page shows of it."""
+        shown = []
+        for drawing in filter(None, drawings):
+            files = drawing.files()
+            self.files.update({self.prefix + name: content for name, content in files.items()})
+            source, inches = _inline(files[f"{drawing.name}.png"]), drawing.figure.get_figwidth()
+            shown.append({"caption": drawing.caption, "source": source, "inches": inches})
+        return shown
+
+
 def compose(rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures) -> dict[str, bytes]:
     """The report's files by name, with `index.html` last."""
-    written = {
-        f"table.{suffix}": (formats.render(summary, result_tables, format) + "\n").encode()
-        for suffix, format in (("md", "markdown"), ("tex", "latex"), ("csv", "csv"))
-    }
+    folder = Folder({})
+    for suffix, format in (("md", "markdown"), ("tex", "latex"), ("csv", "csv")):
+        folder.write(f"table.{suffix}", formats.render(summary, result_tables, format))
     tests: dict[Hashable, list[int]] = {}
     for n, row in enumerate(rows):
         tests.setdefault(row.test, []).append(n)
     sections = []
-    for number, members in enumerate(tests.values(), start=1):
-        section, attachments = _section([rows[n] for n in members], summary.iloc[members], pictures)
-        sections.append(section)
-        prefix = f"{number}-" if len(tests) > 1 else ""
-        written |= {prefix + name: content for name, content in attachments.items()}
     with figures.styled():
-        across, attachments = _attach([uncertainty.against_severity(summary)])
-    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-    return (
-        written
-        | attachments
-        | {
-            "index.html": template.render(
-                sections=sections, across=across, QUOTED=formats.QUOTED
-            ).encode()
-        }
+        for number, members in enumerate(tests.values(), start=1):
+            own = Folder(folder.files, f"{number}-" if len(tests) > 1 else "")
+            sections.append(
+                _section([rows[n] for n in members], summary.iloc[members], pictures, own)
+            )
+        across = folder.attach(uncertainty.against_severity(summary))
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    page = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template(
+        "page.html"
     )
+    folder.write("index.html", page.render(sections=sections, across=across, QUOTED=formats.QUOTED))
+    return folder.files
 
 
 def _section(
-    rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures
-) -> tuple[dict[str, Any], dict[str, bytes]]:
-    cards, lines = gallery.sample(rows), formats.records(summary)
-    shown, attachments = _attach(_drawings(rows, summary, pictures))
-    attachments["gallery.csv"] = (formats.csv(cards) + "\n").encode()
-    numbers = cards["image"].unique()
-    images = pictures.observed(rows[0], numbers.tolist())
-    section = {
-        "title": f"{suite_title(lines[0])}, {lines[0]['images']:,} images",
-        "tables": result_tables(summary),
-        "breakdowns": [breakdown(lines, tag) for tag in rows[0].record.tags if _splits(lines, tag)],
-        "details": [_diagnostics(lines), gallery.agreement(rows)],
-        "figures": shown,
-        "families": sorted(cards["family"].unique()),
-        "gallery": {
-            "methods": [row.label for row in rows],
-            "cards": [list(card.values()) for card in formats.records(cards)],
-            "scores": gallery.card_scores(rows, cards.index),
-            "attention": gallery.attention(rows, cards.index),
-            "images": {}
-            if images is None
-            else dict(zip(numbers.tolist(), map(_png, images), strict=True)),
-        },
-    }
-    return section, attachments
-
-
-def _attach(
-    drawings: Sequence[figures.Drawing | None],
-) -> tuple[list[tuple[str, str]], dict[str, bytes]]:
-    """For the page, each figure's caption and picture; and for the folder, its files."""
-    shown, files = [], {}
-    for drawing in filter(None, drawings):
-        files |= {f"{drawing.name}.{kind}": drawing.encode(kind) for kind in ("png", "pdf")}
-        shown.append((drawing.caption, _inline(files[f"{drawing.name}.png"])))
-    return shown, files
-
-
-def _drawings(
-    rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures
-) -> list[figures.Drawing | None]:
+    rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures, folder: Folder
+) -> dict[str, Any]:
+    lines, counted = formats.records(summary), gallery.contenders(rows)
+    rankings = ranking.rankings(lines)
     with_features = [row for row in rows if len(row.questions.filter(like="feature_").columns)]
-    with figures.styled():
-        return [
+    return {
+        "title": f"{suite_title(lines[0])}, {lines[0]['images']:,} images",
+        "comparable": lines[0]["comparable"],
+        "rankings": rankings,
+        "opening": ranking.opening(rankings),
+        "times": folder.attach(*costs.errors_against_time(lines)),
+        "scores": [*accuracy_tables(lines), comparison_table(lines)],
+        "breakdowns": [breakdown(lines, tag) for tag in _splitting(lines, rows[0].record.tags)],
+        "agreement": gallery.agreement(rows, counted),
+        "cost": cost_table(lines),
+        "training": folder.attach(
             figures.learning_curves(rows),
-            figures.accuracy_against_time(rows, summary),
-            paper_figures.inferred_scenes(rows, pictures),
             paper_figures.accuracy_against_traces(summary),
             paper_figures.data_efficiency(summary),
-            uncertainty.reliability(rows),
+        ),
+        "diagnostics": _diagnostics(lines),
+        "reliability": folder.attach(uncertainty.reliability(rows)),
+        "insides": folder.attach(
+            paper_figures.inferred_scenes(rows, pictures),
             uncertainty.hidden_objects(rows, pictures),
             *(
                 features.feature_plots(row, f"features-{n}")
                 for n, row in enumerate(with_features[:MAX_FEATURE_PLOTS], 1)
             ),
-        ]
+        ),
+        "gallery": _gallery(rows, counted, pictures, folder),
+    }
 
 
-def _splits(lines: Sequence[dict[str, Any]], tag: str) -> bool:
-    """Whether a breakdown would say anything that the tables of results do not."""
-    shown = "kind", *reported_tags(lines)
-    return tag not in shown and len(lines[0][f"by_{tag}"]) > 1
+def _gallery(
+    rows: Sequence[Row], counted: np.ndarray, pictures: Pictures, folder: Folder
+) -> dict[str, Any]:
+    cards = gallery.sample(rows, counted)
+    folder.write("gallery.csv", formats.csv(cards))
+    numbers = cards["image"].unique().tolist()
+    images = pictures.observed(rows[0], numbers)
+    return {
+        "methods": [row.label for row in rows],
+        "counted": counted.tolist(),
+        "families": sorted(cards["family"].unique()),
+        "cards": [list(card.values()) for card in formats.records(cards)],
+        "scores": gallery.card_scores(rows, cards.index),
+        "attention": gallery.attention(rows, cards.index),
+        "images": {} if images is None else dict(zip(numbers, map(_png, images), strict=True)),
+    }
 
 
-def _diagnostics(lines: Sequence[dict[str, Any]]) -> Table:
+def _splitting(lines: Sequence[Line], tags: Sequence[str]) -> list[str]:
+    """The usual tags, and any other that says something which the scores do not."""
+    others = [tag for tag in tags if tag != "kind" and len(lines[0][f"by_{tag}"]) > 1]
+    return list(dict.fromkeys([*reported_tags(lines), *others]))
+
+
+def _diagnostics(lines: Sequence[Line]) -> Table:
     titles = {"nll": "NLL", "brier": "Brier score", "ece": "Calibration error"}
     columns = {"Method": show("label")} | {
         title: show(key, "{:.4f}".format) for key, title in titles.items()

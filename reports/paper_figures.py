@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
-from .figures import Drawing, Sheet, log_x, picture_grid
+from .figures import Drawing, Sheet, log_x
 from .formats import records
 from .record import labelled
 from .results import Pictures, Row
@@ -39,19 +41,41 @@ def inferred_scenes(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
         row.label: pictures.inferred(row, row.questions["scene"][firsts.index].tolist())
         for row in shown
     }
-    height, width, _ = observed[0].shape
-    inches = 0.85 * max(1, width / height)
-    figure, grid = picture_grid(len(strips), len(firsts), (inches, 0.85))
-    figure.set_figwidth(figure.get_figwidth() + 1.8)
-    for line, (label, images) in zip(grid, strips.items(), strict=True):
-        if images is None:
-            return None
-        line[0].set_ylabel(textwrap.fill(label, 26), rotation=0, ha="right", va="center")
-        for axes, image in zip(line, images, strict=True):
-            axes.imshow(image, interpolation="nearest")
+    drawn = [images for images in strips.values() if images is not None]
+    if len(drawn) < len(strips):
+        return None
+    figure = _mosaic(list(strips), drawn)
     return Drawing(
         "figure-4", "Figure 4: the observed image, over each method's most probable scene.", figure
     )
+
+
+def _mosaic(labels: Sequence[str], strips: Sequence[Sequence[np.ndarray]]) -> Figure:
+    """All on one pair of axes, since a pair for each picture takes seconds to lay out."""
+    height, width, _ = strips[0][0].shape
+    rows, columns, inches = len(strips), len(strips[0]), 0.85 * max(1, width / height)
+    figure = Figure((1.9 + inches * columns, 0.85 * rows))
+    start = 1.9 / figure.get_figwidth()
+    axes = figure.add_axes((start, 0, 1 - start, 1), xlim=(0, columns), ylim=(rows, 0))
+    axes.set_axis_off()
+    for y, (label, images) in enumerate(zip(labels, strips, strict=True)):
+        axes.text(-0.05, y + 0.5, textwrap.fill(label, 26), ha="right", va="center")
+        for x, image in enumerate(images):
+            # In its own proportions, in the middle of its cell.
+            size = np.divide(image.shape[1::-1], (inches, 0.85))
+            across, down = 0.46 * size / size.max()
+            left, right, top, bottom = (
+                x + 0.5 - across,
+                x + 0.5 + across,
+                y + 0.5 - down,
+                y + 0.5 + down,
+            )
+            axes.imshow(
+                image, extent=(left, right, bottom, top), aspect="auto", interpolation="none"
+            )
+            frame = Rectangle((left, top), 2 * across, 2 * down, fill=False, color="0.8", lw=0.8)
+            axes.add_artist(frame)
+    return figure
 
 
 def _sweeps(summary: pd.DataFrame, key: str) -> list[list[dict[str, Any]]]:

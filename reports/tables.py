@@ -39,11 +39,11 @@ def suite_title(line: Line) -> str:
     return line["suite"] + " (an earlier version of it)" * line["outdated"]
 
 
-def _name(line: Line) -> str:
+def row_name(line: Line) -> str:
     return line["label"] + "†" * bool(line["oracle"])
 
 
-def _titles(lines: Sequence[Line]) -> dict[str, str]:
+def titles_of(lines: Sequence[Line]) -> dict[str, str]:
     """Of every measure that these rows have."""
     ternary = any(line["ternary"] is not None for line in lines)
     usual = {"accuracy": MEASURES["accuracy"], **BY_ARITY} if ternary else MEASURES
@@ -68,7 +68,7 @@ def _from_paper(line: Line) -> str | None:
 
 def accuracy_tables(lines: Sequence[Line]) -> list[Table]:
     """Against the labels that count and, where those can overrule a data set's, against its own."""
-    first, titles = lines[0], _titles(lines)
+    first, titles = lines[0], titles_of(lines)
     by_kind = (
         None not in (first["relational"], first["non_relational"]) and not first["unclassified"]
     )
@@ -85,7 +85,7 @@ def accuracy_tables(lines: Sequence[Line]) -> list[Table]:
             f"about {first['images']:,} images, with 95% intervals clustered by image."
         )
         notes = [*about_scores(lines), *notes]
-        measured = lay_out(caption, lines, {"Method": _name, **columns, **more}, notes)
+        measured = lay_out(caption, lines, {"Method": row_name, **columns, **more}, notes)
         return quote_under(replace(measured, headings=_headings(lines)), lines, keys)
 
     extras = {
@@ -115,7 +115,7 @@ def _headings(lines: Sequence[Line]) -> dict[int, str]:
 
 
 def breakdown(lines: Sequence[Line], by: str) -> Table:
-    flat = [{"": _name(line), **(line[f"by_{by}"] or {})} for line in lines]
+    flat = [{"": row_name(line), **(line[f"by_{by}"] or {})} for line in lines]
     caption, prefix = f"Accuracy (%) by {by.replace('color', 'colour')}.", ""
     if by == "depth":
         caption, prefix = "Accuracy (%) by depth: the hops on a program's longest chain.", "Depth "
@@ -139,7 +139,7 @@ def cost_table(lines: Sequence[Line]) -> Table:
     if any(line["stored"] for line in lines):
         notes.append("‡ Served from the store: timed in an earlier run, on that many threads.")
     columns = {
-        "Method": _name,
+        "Method": row_name,
         "Trained on": source,
         "Train split": show("train_size", "{:,}".format),
         "Examples": show("train_examples", "{:,}".format),
@@ -157,8 +157,8 @@ def comparison_table(lines: Sequence[Line]) -> Table:
         return show(f"{name}_difference", lambda d: f"{100 * d:+.2f}".replace("-", "−"))
 
     lines = [line for line in lines if line.get("baseline")]
-    columns: dict[str, Cell] = {"Method": _name}
-    for name, title in _titles(lines).items():
+    columns: dict[str, Cell] = {"Method": row_name}
+    for name, title in titles_of(lines).items():
         columns[title] = difference(name)
         columns[f"p ({title.lower()})"] = show(
             f"{name}_p", lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}"

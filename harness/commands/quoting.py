@@ -117,9 +117,13 @@ def _quote(record: Record, path: Path) -> Quote:
         return InputError(f"{path}, {record.place}: {what}.")
 
     cells = {name: record.text(name, path) for name in record.values if name}
-    suite, protocol, model, source, remark, labels = (cells.pop(name, None) for name in _TEXTS)
+    suite, protocol, model, source, remark, labels = (
+        cells.pop(name, None) or cells.pop(f"{name}s", None) for name in _TEXTS
+    )
     if not ((suite := suite or protocol) and model and source):
-        raise fault("a quoted row needs its suite, its model and its source")
+        raise fault(
+            f"the {'source' if suite and model else 'model' if suite else 'suite'} is empty"
+        )
     if (labels := (labels or "stored").lower()) not in ("stored", "corrected"):
         raise fault(f"the labels are stored or corrected, not {labels!r}")
 

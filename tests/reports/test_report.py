@@ -1,5 +1,6 @@
 import csv
 import html
+import json
 import os
 import re
 import shutil
@@ -8,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from sortofclevr.harness import InputError, report, run
+from sortofclevr.harness import InputError, predictions, report, run
 from sortofclevr.reports.cells import percent
 
 NAME, ANSWER = "a_b & <i>50%", "=1+1</script><img src=x>"
+QUOTED = '="><i>\\bad{ $_'
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +29,9 @@ def folder(tmp_path_factory):
     )
     methods = [f"{out}/odd.py:{name}" for name in ("Odd", "Odder", "Oddest")]
     run(*methods, "cnn-lstm", "bayesian", limit=30, out=out)
-    return report(out, baseline="cnn-lstm").parent
+    quote = {"suite": "standard", "model": QUOTED, "source": ANSWER, "remark": NAME, "binary": 71}
+    (out / "theirs.json").write_text(json.dumps([quote]), encoding="utf-8")
+    return report(out, baseline="cnn-lstm", quoted=out / "theirs.json").parent
 
 
 def need(program):
@@ -43,19 +47,54 @@ def test_the_page_needs_no_other_file(folder):
         assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_the_gallery_filters_in_a_browser_and_shows_text_as_text(folder, tmp_path):
-    choose = """<script>
-      document.querySelector(".family").value = "count";
-      document.querySelector(".method").value = "2";
-      document.querySelector("section").dispatchEvent(new Event("change"));
-    </script>"""
-    page = tmp_path / "page.html"
-    page.write_bytes((folder / "index.html").read_bytes() + choose.encode())
+def browse(folder, script):
+    """The page as it stands after the script has run in it."""
+    page = Path("page.html").resolve()
+    page.write_bytes((folder / "index.html").read_bytes() + f"<script>{script}</script>".encode())
     flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
     flags += ["--disable-component-update", "--disable-sync", "--disable-quic"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [need("chromium"), *flags, f"--user-data-dir={tmp_path}/profile", "--dump-dom"]
-    shown = subprocess.check_output([*command, page.as_uri()], text=True, timeout=120)
+    command = [need("chromium"), *flags, f"--user-data-dir={page.parent}/profile", "--dump-dom"]
+    return subprocess.check_output([*command, page.as_uri()], text=True, timeout=120)
+
+
+def test_the_chart_ranks_and_the_tables_sort_in_a_browser(folder):
+    script = """
+      const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+      const texts = (selector, within) => all(selector, within).map((cell) => cell.textContent);
+      function sorted(title) {
+        const header = all("thead th").find((cell) => cell.textContent === title);
+        header.click();
+        return texts("td:first-child", header.closest("table"));
+      }
+      const chart = () => texts(".ranking:not([hidden]) .name");
+      const seen = { opening: chart(), down: sorted("Relational"), up: sorted("Relational") };
+      all(".tabs button")[0].click();
+      const amounts = ["90 ms‡", "2.0 min", "7,200,000", "−0.25", "< 0.001"].map(amount);
+      document.body.textContent = JSON.stringify({ ...seen, overall: chart(), amounts });
+    """
+    seen = json.loads(html.unescape(re.search("<body>(.*)</body>", browse(folder, script))[1]))
+    assert seen["opening"][:3] == ["bayesian", "cnn-lstm", f"{QUOTED} (quoted)"]
+    assert len(seen["overall"]) == len(seen["opening"]) - 1
+    assert seen["down"][:2] == ["bayesian", "cnn-lstm"]
+    assert seen["up"][-3:] == ["cnn-lstm", "bayesian", f"{QUOTED} [1]"]
+    assert seen["amounts"] == pytest.approx([0.09, 120, 7_200_000, -0.25, 0.0005])
+
+
+def test_blind_methods_have_no_say_in_which_questions_are_easy(folder):
+    said = predictions(folder.parent).query("label in ('bayesian', 'cnn-lstm')")
+    easy = said.groupby("question_id").correct.all().sum()
+    page = re.sub("<.*?>", " ", (folder / "index.html").read_text(encoding="utf-8"))
+    assert easy > 500 and re.search(rf" all +600 +{easy} \(", page)
+
+
+def test_the_gallery_filters_in_a_browser_and_shows_text_as_text(folder):
+    script = """
+      document.querySelector(".family").value = "count";
+      document.querySelector(".method").value = "2";
+      document.querySelector("section").dispatchEvent(new Event("change"));
+    """
+    shown = browse(folder, script)
     cards = re.findall(r"<article.*?</article>", shown)
     assert len(cards) >= 8
     for card in cards:
@@ -67,6 +106,7 @@ def test_the_gallery_filters_in_a_browser_and_shows_text_as_text(folder, tmp_pat
 def test_the_latex_compiles_and_keeps_names(folder, packages):
     table = (folder / "table.tex").read_text(encoding="utf-8")
     assert r"a\_b \& \textless{}i\textgreater{}50\%" in table and r"\toprule" in table
+    assert r"\emph{Quoted, not measured here}" in table and r"\textbackslash{}bad\{ \$\_" in table
     document = (
         rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}"
         + f"\n{table}"

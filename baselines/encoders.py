@@ -146,7 +146,8 @@ class Baseline(Network):
     @classmethod
     def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         least = task.known_world.least_side if task.known_world else 0
-        return {"size": CELL * math.ceil(least / CELL)} if least > SIZE else {}
+        size = {"size": CELL * math.ceil(least / CELL)} if least > SIZE else {}
+        return {**super().defaults_for(task, settings), **size}
 
     @property
     def grid(self) -> int:

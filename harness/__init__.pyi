@@ -24,6 +24,9 @@ from .commands.bench import bench_renderers as bench_renderers
 from .commands.catalogue import list_methods as list_methods
 from .commands.check import check as check
 from .commands.export import export as export
+from .commands.own_loop import dataset as dataset
+from .commands.own_loop import score_model as score_model
+from .commands.posterior import posterior as posterior
 from .commands.predict import predict as predict
 from .commands.report import predictions as predictions
 from .commands.report import report as report

@@ -41,7 +41,7 @@ def summarise(rows: Sequence[Row], baseline: str | None = None) -> pd.DataFrame:
 def _description(row: Row) -> dict[str, Any]:
     record = row.record
     networks = [network for result in row.results for network in result.record.weights.values()]
-    origins = {"shipped" if network["shipped"] else "trained here" for network in networks}
+    origins = set(map(_origin, networks))
     paper = record.paper if record.in_paper else None
     return {
         "label": row.label,
@@ -76,6 +76,12 @@ def _description(row: Row) -> dict[str, Any]:
     }
 
 
+def _origin(network: dict[str, Any]) -> str:
+    if network.get("recipe", {}).get("start_from"):
+        return "trained on from a checkpoint" if network["examples"] else "from a checkpoint"
+    return "shipped" if network["shipped"] else "trained here"
+
+
 def _measures(row: Row, measures: Sequence[str]) -> dict[str, Any]:
     """Each figure's mean over the seeds, each measure's interval, and the breakdowns."""
     seeds = [_figures(row, n, measures) for n in range(len(row.results))]
@@ -108,7 +114,7 @@ def _figures(row: Row, seed: int, measures: Sequence[str]) -> dict[str, Any]:
         figures["monte_carlo_error"] = (variance / record.images) ** 0.5
     for cost in ("examples", "seconds"):
         spent = [network[cost] for network in record.weights.values()]
-        figures[f"train_{cost}"] = sum(spent) if spent else None
+        figures[f"train_{cost}"] = sum(spent) or None
     return figures | {"eval_seconds": record.eval_seconds}
 
 

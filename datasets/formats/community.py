@@ -4,7 +4,6 @@ A file is a tuple of splits, a split a list of records, and a record an image (f
 by groups of (one-hot questions, answer indices).
 """
 
-import itertools
 import pickle
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -18,19 +17,18 @@ from ..errors import InputError
 from ..examples import Examples, Questions
 from ..images.files import Cache
 from ..images.sources import InMemory
-from ..language.grammar import Question
 from ..language.programs import UNDEFINED
-from ..sort_of_clevr.families import BINARY, TERNARY, UNARY
+from ..sort_of_clevr.community import meant, worded
 from ..sort_of_clevr.recognition import BINARY_TASK, COMMUNITY_TASK, TERNARY_TASK, WORLD, rendered
 from ..sort_of_clevr.recovery import recover_scenes
 from ..sort_of_clevr.suites import Standard
+from ..sort_of_clevr.vectors import answer_words, decode, encode
 from ..suites.contents import Contents, Split
-from ..suites.sampling import word_questions
+from ..suites.training import TRAIN_SCENES
 from ..task import Task
 from .format import Export, Format
-from .unpickling import Array, unpickle
+from .unpickling import Array, may_be_pickle, unpickle
 
-_FAMILIES = [family.name for family in (*UNARY, *BINARY, *TERNARY)]  # 3 × type + subtype
 _SPLITS: Mapping[int, Sequence[str]] = {
     2: ("train", "test"),
     3: ("train", "validation", "test"),
@@ -45,10 +43,10 @@ Compact = dict[str, Tensor]
 class Community(Format):
     fallback = True
     worded = False
-    train_images = 9800
+    train_images = TRAIN_SCENES
 
     def recognises(self, path: Path) -> bool:
-        return path.is_file()
+        return path.is_file() and may_be_pickle(path)
 
     def open(self, path: Path, cache: Cache) -> Contents:
         notice = f"Converting {path}. Later runs use a compact copy."
@@ -110,7 +108,7 @@ def _convert_split(records: Any) -> Compact:
             vectors += map(np.asarray, questions)
             rest += [(n, answer) for _, answer in zip(questions, answers, strict=True)]
     image_of, answers = np.array(rest, np.int64).T
-    questions = torch.from_numpy(np.column_stack([image_of, _decode(np.array(vectors)), answers]))
+    questions = torch.from_numpy(np.column_stack([image_of, decode(np.array(vectors)), answers]))
 
     pixels = torch.from_numpy(images)
     if shape[:2] == (WORLD.size, WORLD.size):
@@ -118,23 +116,6 @@ def _convert_split(records: Any) -> Compact:
         if verified.all():
             return {"placements": WORLD.encode(scenes), "questions": questions}
     return {"images": pixels, "questions": questions}
-
-
-def _decode(vectors: np.ndarray) -> np.ndarray:
-    """[questions, 3]: family, first colour and second colour."""
-    if vectors.ndim != 2 or vectors.shape[1] not in (11, 18):
-        raise ValueError(f"its questions have shape {vectors.shape[1:]}, not 11 or 18 numbers")
-    first, second, kind, subtype = np.split(
-        vectors, [6, 12, 15] if vectors.shape[1] == 18 else [6, 6, 8], axis=1
-    )
-    ternary = kind.argmax(1) == 2
-    one_hot = all((part.sum(1) == 1).all() for part in (first, kind, subtype))
-    if not (one_hot and np.isin(vectors, (0, 1)).all() and (second.sum(1) == ternary).all()):
-        raise ValueError("a question is not one-hot in colour, type and subtype")
-    other = second.argmax(1) if ternary.any() else 0
-    return np.column_stack(
-        [3 * kind.argmax(1) + subtype.argmax(1), first.argmax(1), ternary * other]
-    )
 
 
 def expand(compact: Compact, path: Path) -> Contents:
@@ -150,57 +131,35 @@ def expand(compact: Compact, path: Path) -> Contents:
 
 
 def _expand(compact: Compact, task: Task, path: Path) -> Contents:
-    programs, meanings = torch.full((9, 6, 6), -1), torch.full((9, 10), -1)
-    for question, program in zip(
-        task.templates.questions, task.templates.meanings.tolist(), strict=True
-    ):
-        family, colors = _FAMILIES.index(question.family), map(WORLD.colors.index, question.colors)
-        for first, second, *_ in (order + (0,) for order in itertools.permutations(colors)):  # noqa: RUF005
-            programs[family, first, second] = program
-        words = _answer_words(question)
-        meanings[family] = torch.tensor([task.answers.index(word) for word in words])
-
     splits: dict[str, Split] = {}
     drawn = all(not key.endswith(".images") for key in compact)
     for name in _SPLITS[3]:
         if f"{name}.questions" not in compact:
             continue
-        image_of, family, first, second, label = compact[f"{name}.questions"].T.contiguous()
-        program = programs[family, first, second]
-        if (program < 0).any() or (label < 0).any() or (label > 9).any():
+        table = compact[f"{name}.questions"]
+        image_of, codes, labels = table[:, 0].contiguous(), table[:, 1:4], table[:, 4]
+        asked = worded(task, image_of, codes)
+        if (asked < 0).any() or (labels < 0).any() or (labels > 9).any():
             raise InputError(f"Refusing {path}: its {name} split has unknown questions or answers.")
-        # The draws that word `standard`, so that its export comes back word for word.
-        worded = word_questions(task.templates, Standard().key("questions"), image_of, program)
-        questions = Questions.of(
-            task.templates.questions, image_of, meanings[family, label], worded
-        )
+        answers = meant(task, codes[:, 0], labels)
+        questions = Questions.of(task.templates.questions, image_of, answers, asked)
         if (pixels := compact.get(f"{name}.images")) is not None:
             splits[name] = Split(InMemory(pixels), questions)
         else:
             scenes = WORLD.decode(compact[f"{name}.placements"])
             splits[name] = Split(rendered(scenes), questions, scenes if drawn else None)
     if drawn:
-        return Contents(task, task.answers, splits, Standard())
+        whole = "train" in splits and len(splits["train"].images) == TRAIN_SCENES
+        protocols = {"test": "community"} if whole and task == COMMUNITY_TASK else {}
+        return Contents(task, task.answers, splits, Standard(), protocols=protocols)
     height, width = splits["test"].images.load(torch.arange(1)).shape[1:3]
     return Contents(Task(None, task.grammar, task.answers, (height, width)), task.answers, splits)
-
-
-def _answer_words(question: Question) -> list[str]:
-    """Index 4 means 1 in a binary count, and 0 in a ternary one."""
-    least = int(question.kind != "ternary")
-    return ["yes", "no", "square", "circle", *map(str, range(least, least + 6))]
 
 
 def _write(file: BinaryIO, task: Task, splits: Iterable[Iterable[Examples]]) -> None:
     """18 wide if there are ternary questions, and otherwise in the layout of 2017."""
     ternary = "ternary" in task.templates.kinds
     kinds = ["ternary"] * ternary + ["relational", "non_relational"]
-
-    def vector(question: Question) -> np.ndarray:
-        kind, subtype = divmod(_FAMILIES.index(question.family), 3)
-        hot = [6 * n + WORLD.colors.index(color) for n, color in enumerate(question.colors)]
-        hot += [12 + kind, 15 + subtype] if ternary else [6 + kind, 8 + subtype]
-        return np.bincount(hot, minlength=18 if ternary else 11).astype(np.float64)
 
     def records(examples: Examples) -> list[tuple]:
         groups = [{kind: ([], []) for kind in kinds} for _ in examples.images]
@@ -209,8 +168,8 @@ def _write(file: BinaryIO, task: Task, splits: Iterable[Iterable[Examples]]) -> 
         labels = zip(questions.image_of.tolist(), asked, questions.answers.tolist(), strict=True)
         for image, question, answer in labels:
             vectors, answers = groups[image][question.kind]
-            vectors.append(vector(question))
-            answers.append(_answer_words(question).index(task.answers[answer]))
+            vectors.append(encode(question, 18 if ternary else 11))
+            answers.append(answer_words(question).index(task.answers[answer]))
         pairs = zip(examples.images.numpy(), groups, strict=True)
         return [(_Pixels(image), *group.values()) for image, group in pairs]
 

@@ -1,5 +1,6 @@
 """What a user's files hold, whatever their format."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -7,8 +8,10 @@ from typing import Self
 
 import torch
 
+from .. import streams
+from ..errors import Unsupported
 from ..examples import Questions
-from ..images.sources import Images
+from ..images.sources import Images, Reordered
 from ..language.grammar import Question
 from ..language.programs import UNDEFINED
 from ..metrics.labels import Labels, spelling
@@ -16,6 +19,7 @@ from ..scenes import Scenes
 from ..task import Task
 from .suite import Suite
 
+HELD_OUT = "held-out"  # a tenth of the train split's images, where validation needs them
 SPLIT_NAMES: Mapping[str, str] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
@@ -64,6 +68,24 @@ class Contents:
         split = self.splits[name]
         stand = not self.corrected and bool((split.questions.answers != UNDEFINED).any())
         return (not stand and split.solved(self.task)) or split.questions
+
+    def holding_out(self) -> Self:
+        train = self.splits["train"]
+        asked = train.questions.image_of.unique()
+        if len(asked) < 2:
+            raise Unsupported("it needs validation data, and the train split has too few images.")
+        shuffled = asked[streams.fold(streams.key(HELD_OUT), asked).argsort()]
+        rows = shuffled[: math.ceil(len(asked) / 10)].sort().values
+        held = torch.isin(train.questions.image_of, rows)
+        questions = train.questions.where(held)
+        questions = replace(questions, image_of=torch.searchsorted(rows, questions.image_of))
+        parts = {
+            "train": replace(train, questions=train.questions.where(~held)),
+            HELD_OUT: Split(
+                Reordered(train.images, rows), questions, train.scenes and train.scenes[rows]
+            ),
+        }
+        return replace(self, splits={**self.splits, **parts})
 
     def under(self, task: Task) -> Self:
         """The same labels, for a task whose answers gain those of the train split and no others.

@@ -18,7 +18,7 @@ from ..metrics.exact import Exact
 from ..metrics.metric import Metric
 from ..scenes import Scenes
 from ..task import Task
-from .contents import Contents, Split
+from .contents import HELD_OUT, Contents, Split
 from .suite import Suite, digest_of
 from .training import FixedStream, TrainingStream
 
@@ -159,8 +159,14 @@ class Stored(Suite):
         return list(dict.fromkeys(self._training_questions.texts))
 
     def validation(self, images: int) -> Suite | None:
-        held = "validation" in self.contents.splits
-        return replace(self, split="validation", most=images) if held else None
+        found = [name for name in (HELD_OUT, "validation") if name in self.contents.splits]
+        return replace(self, split=found[0], most=images) if found else None
+
+    def validated(self) -> Suite:
+        scored = getattr(self.tested or self, "split", None) == "validation"
+        if self.contents.has_labels("validation") and not scored:
+            return self
+        return replace(self, contents=self.contents.holding_out())
 
     def apart_from(self, tested: Suite) -> Suite:
         return replace(self, tested=tested)

@@ -61,6 +61,10 @@ class Suite:
         """Up to so many images that are neither trained nor tested on, if there are any."""
         raise NotImplementedError
 
+    def validated(self) -> "Suite":
+        """To choose weights by: with validation data, held out of its train split if need be."""
+        return self
+
     def parse(self, text: str) -> Question | None:
         """The question of this suite that has these words, if it could ask one."""
         return self.task.grammar.parse(text)

@@ -12,13 +12,15 @@ from torch import Tensor
 from .. import streams
 from ..errors import Unsupported
 from ..examples import Examples, Mix, Questions
-from ..images.sources import Images
+from ..images.sources import Images, Rendered
 from ..images.views import BLIND, USUAL, View
 from ..scenes import Scenes
 from ..task import Task
 from .sampling import draw_questions
 
 MAX_BYTES = 8 * 2**30
+TRAIN_SCENES = 9800  # as many as the published data set has
+_CPU = torch.device("cpu")
 _TRIES = 4
 _BLOCK = 2048  # scenes are sampled and labelled about this many at a time, then handed out
 
@@ -32,6 +34,10 @@ class TrainingStream(Protocol):
 
     def first(self, questions: int, mix: Mix, view: View) -> Examples:
         """So many questions, or all that there are, each of them once."""
+        ...
+
+    def fixed(self, mix: Mix) -> "FixedStream":
+        """Its scenes as a train split: a simulator's first `scenes`, with questions drawn once."""
         ...
 
 
@@ -79,6 +85,13 @@ class SimulatedStream:
             size = math.ceil(1.05 * size * questions / max(found, size))
         return next(self.batches(size, mix, view=view))
 
+    def fixed(self, mix: Mix) -> "FixedStream":
+        count, whole = self.scenes or TRAIN_SCENES, replace(self, device=_CPU, scenes=None)
+        drawn = next(whole.batches(count, mix, view=BLIND))
+        scenes, keys = drawn.latents, streams.fold(self._key("scenes"), torch.arange(count))
+        images = Rendered(lambda rows: self.task.observe(scenes[rows], keys[rows]), scenes.arrays)
+        return FixedStream(images, drawn.questions, self.seed, self.device)
+
     def _key(self, purpose: str) -> int:
         return streams.key("train", purpose, self.seed)
 
@@ -105,17 +118,56 @@ class FixedStream:
             order = streams.split(keys, int(counts[drawn].max())).argsort(dim=1)
             real = order < counts[drawn, None]
             image_of, place = (real & (real.cumsum(1) <= mix.questions)).nonzero(as_tuple=True)
-            questions = self.questions.where(starts[drawn][image_of] + order[image_of, place])
-            questions = replace(questions, image_of=image_of)
-            yield Examples(self.images.load(images[drawn], view), None, questions).to(self.device)
+            rows = starts[drawn][image_of] + order[image_of, place]
+            yield self.examples(images[drawn], rows, image_of, view)
+
+    def fixed(self, mix: Mix) -> "FixedStream":
+        _, counts = self.questions.image_of.unique_consecutive(return_counts=True)
+        rows = torch.arange(int(counts[: self.scenes].sum()))
+        return replace(self, questions=self.questions.where(rows), scenes=None)
+
+    def examples(self, images: Tensor, rows: Tensor, image_of: Tensor, view: View) -> Examples:
+        """Those images and those questions. `image_of` counts within the batch."""
+        questions = replace(self.questions.where(rows), image_of=image_of)
+        return Examples(self.images.load(images, view), None, questions).to(self.device)
 
     def first(self, questions: int, mix: Mix, view: View) -> Examples:
-        chosen = self.questions.where(torch.arange(min(questions, len(self.questions))))
-        images, image_of = chosen.image_of.unique_consecutive(return_inverse=True)
-        chosen = replace(chosen, image_of=image_of)
+        rows = torch.arange(min(questions, len(self.questions)))
+        images, image_of = self.questions.image_of[rows].unique_consecutive(return_inverse=True)
         if self.images.load(images[:1], view).numel() * len(images) > MAX_BYTES:
             raise Unsupported(
                 f"it would be given more than {MAX_BYTES >> 30} GB of pixels at once. Lower its "
                 "examples, or have its image_view ask for smaller images."
             )
-        return Examples(self.images.load(images, view), None, chosen).to(self.device)
+        return self.examples(images, rows, image_of, view)
+
+
+class Epochs:
+    """Passes over a train split, each with every question once, in an order of its own.
+
+    An image's questions are cut into groups of at most `most`, and a batch has about `size` groups.
+    An epoch's batches differ by one group at most, so that the last is never tiny.
+    """
+
+    def __init__(self, stream: FixedStream, size: int, most: int) -> None:
+        self.stream, self.questions = stream, len(stream.questions)
+        self.image_of = stream.questions.image_of
+        place = torch.arange(self.questions) - torch.searchsorted(self.image_of, self.image_of)
+        self.starts = (place % most == 0).nonzero()[:, 0]
+        self.sizes = self.starts.diff(append=torch.tensor([self.questions]))
+        self.steps = math.ceil(len(self.starts) / size)
+
+    def batches(self, first: int, view: View) -> Iterator[Examples]:
+        for epoch in itertools.count(first // self.steps):
+            shuffled = self._shuffle("questions", epoch, self.questions)
+            rows = shuffled[self.image_of[shuffled].argsort(stable=True)]
+            batches = self._shuffle("groups", epoch, len(self.starts)).tensor_split(self.steps)
+            for groups in batches[max(0, first - epoch * self.steps) :]:
+                starts, sizes = self.starts[groups], self.sizes[groups]
+                image_of, place = (torch.arange(int(sizes.max())) < sizes[:, None]).nonzero().T
+                own = rows[starts[image_of] + place]
+                yield self.stream.examples(self.image_of[starts], own, image_of.contiguous(), view)
+
+    def _shuffle(self, what: str, epoch: int, count: int) -> Tensor:
+        key = streams.key("train", what, self.stream.seed, epoch)
+        return streams.fold(key, torch.arange(count)).argsort()

@@ -19,6 +19,7 @@ from .options import (
     Limit,
     Metrics,
     Out,
+    Quoted,
     Report,
     Settings,
     SuiteOption,
@@ -84,6 +85,7 @@ def run(
     data_seed: DataSeed = None,
     baseline: Baseline = None,
     metric: Metrics = None,
+    quoted: Quoted = None,
     device: Device = "auto",
     threads: Annotated[
         int | None,
@@ -97,6 +99,9 @@ def run(
     batch_size: Annotated[
         int | None, Option(metavar="IMAGES", help="For evaluation; it changes no answer.")
     ] = None,
+    tensorboard: Annotated[
+        bool, Option("--tensorboard", help="Write training curves to tensorboard, in --out.")
+    ] = False,
     out: Out = Path("runs"),
     report: Report = True,
     format: FormatOption = Format.markdown,
@@ -116,15 +121,17 @@ def run(
             data_seed=data_seed,
             baseline=baseline,
             metrics=metric or (),
+            quoted=quoted or (),
             device=device,
             threads=threads,
             jobs=jobs,
             slurm=slurm,
             batch_size=batch_size,
+            tensorboard=tensorboard,
             out=out,
         )
     )
-    _conclude(table, failed, format, out if report else None)
+    _conclude(table, failed, format, out if report else None, quoted)
 
 
 def _finished(
@@ -137,7 +144,11 @@ def _finished(
 
 
 def _conclude(
-    table: "pd.DataFrame", failed: "api.MethodsFailed | None", format: Format, out: Path | None
+    table: "pd.DataFrame",
+    failed: "api.MethodsFailed | None",
+    format: Format,
+    out: Path | None,
+    quoted: list[Path] | None,
 ) -> None:
     """Print the rows and the failures, then bring the report in `out` up to date."""
     from ...reports.tables import result_tables
@@ -147,7 +158,7 @@ def _conclude(
         say(str(failed))
     if out is not None and len(table) and (failed is None or failed.stored):
         against = next(iter(table["baseline"].dropna()), None) if "baseline" in table else None
-        say(f"Report: {api.report(out, baseline=against)}")
+        say(f"Report: {api.report(out, baseline=against, quoted=quoted or ())}")
     raise typer.Exit(1 if failed else 0)
 
 
@@ -174,12 +185,13 @@ def report(
         list[Path] | None, Argument(metavar="DIR...", help="Output folders. Default: runs.")
     ] = None,
     baseline: Baseline = None,
+    quoted: Quoted = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Default: report, in the first folder.")
     ] = None,
 ) -> None:
     """Write one HTML page, with tables and figures, from stored results."""
-    typer.echo(api.report(*folders or [], baseline=baseline, out=out))
+    typer.echo(api.report(*folders or [], baseline=baseline, quoted=quoted or (), out=out))
 
 
 @app.command()
@@ -218,6 +230,7 @@ def score(
     seed: Annotated[int, Option(help="Files with one name and different seeds make one row.")] = 0,
     column: Annotated[str | None, Option(help="The one that holds the predictions.")] = None,
     metric: Metrics = None,
+    quoted: Quoted = None,
     limit: Limit = None,
     allow_missing: Annotated[bool, Option("--allow-missing", help="Count them as wrong.")] = False,
     data_seed: DataSeed = None,
@@ -234,13 +247,14 @@ def score(
             seed=seed,
             column=column,
             metrics=metric or (),
+            quoted=quoted or (),
             limit=limit,
             allow_missing=allow_missing,
             data_seed=data_seed,
             out=out,
         )
     )
-    _conclude(table, failed, format, out if report else None)
+    _conclude(table, failed, format, out if report else None, quoted)
 
 
 @app.command()

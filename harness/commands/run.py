@@ -26,6 +26,8 @@ from ..system import machine
 from ..system.files import require_writable
 from ..system.isolation import Exited, isolated
 from ..system.progress import say
+from ..training.curves import require_tensorboard
+from .quoting import Files, read_quotes, with_quotes
 
 MAX_SEEDS, MAX_JOBS = 100, 256
 Choice = tuple[Plugin, dict[str, Any]]
@@ -45,11 +47,13 @@ def run(
     data_seed: int | None = None,
     baseline: MethodLike | None = None,
     metrics: MetricLike | Sequence[MetricLike] = (),
+    quoted: Files = (),
     device: str = "auto",
     threads: int | None = None,
     jobs: int = 1,
     slurm: str | Path | None = None,
     batch_size: int | None = None,
+    tensorboard: bool = False,
     out: str | Path = "runs",
 ) -> pd.DataFrame:
     """Evaluate methods, training them if need be. Returns a row for each method and setting.
@@ -66,6 +70,9 @@ def run(
         raise InputError(
             "--jobs would be ignored with --slurm. Set array_parallelism there instead."
         )
+    if tensorboard:
+        require_tensorboard()
+    quotes = read_quotes(quoted)
     store = Store.at(out)
     suites = [require_labels(test) for test in open_suites(suite, store, data_seed)]
     train_suite = open_suite(train_on, store) if train_on else None
@@ -77,7 +84,7 @@ def run(
         scheduler = Local(machine.choose_device(device), threads, jobs)
     else:
         scheduler = Slurm(Path(slurm), store.folder / "slurm", device, threads)
-    plan = Plan(store, scheduler, retrain)
+    plan = Plan(store, scheduler, retrain, tensorboard)
 
     routine = [(plugin, {}) for plugin in trials.routine()] if all else []
     named = [choice for method in methods if (choice := _choose(method, plan))]
@@ -116,7 +123,7 @@ def run(
     ):
         raise InputError("--train-on would be ignored: none of these methods is trained.")
     plan.train()
-    table = summarise(group(plan.evaluate()), against and against.label)
+    table = with_quotes(summarise(group(plan.evaluate()), against and against.label), quotes)
     if plan.failures:
         raise MethodsFailed(plan.failures, table, plan.stored)
     return table

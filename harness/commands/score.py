@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...reports.results import group
+from ...reports.results import Result, group
 from ...reports.summary import summarise
 from ..contract.parameters import require_range
 from ..contract.prediction import Prediction
@@ -16,6 +16,7 @@ from ..running.outputs import answer_columns
 from ..running.store import Store, read_results, write_result
 from ..system.files import WriteError, digest, require_writable
 from ..system.isolation import isolated
+from .quoting import Files, Quote, read_quotes, with_quotes
 from .submissions import Submission
 
 
@@ -28,6 +29,7 @@ def score(
     seed: int = 0,
     column: str | None = None,
     metrics: MetricLike | Sequence[MetricLike] = (),
+    quoted: Files = (),
     limit: int | None = None,
     allow_missing: bool = False,
     data_seed: int | None = None,
@@ -40,6 +42,7 @@ def score(
     require_range(limit=(limit, None))
     path, store = Path(predictions).expanduser(), Store.at(out)
     submission = Submission(path, column)
+    quotes = read_quotes(quoted)
     test = require_labels(open_suite(suite, store, data_seed))
     require_writable(store.folder)
     images = min(limit or test.images, test.images)
@@ -55,12 +58,19 @@ def score(
     record = new_record(
         test, images, used, method=name, target=target, contents=source, seed=seed, missing=missing
     )
-    result = grade(record, test, used, said)
-    table = summarise(group([result]))
+    return stored(grade(record, test, used, said), store, quotes)
+
+
+def stored(result: Result, store: Store, quotes: Sequence[Quote]) -> pd.DataFrame:
+    """Keep a result that the harness cannot make again, and give its row."""
+    record, said = (
+        result.record,
+        result.predictions.filter(["answer", "text"]).to_json(orient="values"),
+    )
+    table = with_quotes(summarise(group([result])), quotes)
+    identity = digest([record.setup, record.suite, record.seed, said])
     try:
-        write_result(
-            store.result_path(name, digest([record.setup, record.suite, seed, texts])), result
-        )
+        write_result(store.result_path(record.method, identity), result)
     except WriteError as error:
         raise MethodsFailed([str(error)], table, stored=False) from None
     return table

@@ -31,6 +31,24 @@ def resized(images: Tensor, size: int) -> Tensor:
     return nn.functional.interpolate(images, size, mode="bilinear", antialias=True)
 
 
+def unpacked(output: Any) -> tuple[Tensor, dict[str, Tensor]]:
+    """What a module's `forward` returned, as logits and extras."""
+    logits, extras = output if isinstance(output, tuple) and len(output) == 2 else (output, {})
+    if not (isinstance(logits, Tensor) and isinstance(extras, Mapping)):
+        raise InputError(
+            'forward must return logits, or (logits, extras) with a dict such as {"loss": penalty}.'
+        )
+    if torch.as_tensor(extras.get("loss", 0)).ndim:
+        raise InputError('The extra "loss" must be one number. Take its mean.')
+    return logits, dict(extras)
+
+
+def require_logits(scores: Tensor) -> Tensor:
+    if (scores >= 0).all() and ((scores.sum(-1) - 1).abs() < 1e-4).all():
+        raise InputError("forward returns probabilities. Remove the softmax and return logits.")
+    return scores
+
+
 class Network(Method, Recipe):
     """Write `build`, and get training, checkpoints and budgets. A network is its own recipe."""
 
@@ -61,9 +79,14 @@ class Network(Method, Recipe):
 
         `images` is as `ink` makes it, `words` as `Vocabulary.encode` does, and `image_of` is
         each question's image. It may return `(logits, extras)`, where `extras` maps "attention"
-        to [questions, height, width] maps, and any other name to [questions, values] features.
+        to [questions, height, width] maps, "loss" to a scalar that training adds to the
+        cross-entropy, and any other name to [questions, values] features.
         """
         raise NotImplementedError(f"{type(self).__name__} must define build(self, vocabulary)")
+
+    @classmethod
+    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {"epochs": None} if "examples" in settings else {}
 
     def recipes(self) -> Mapping[str, Recipe]:
         return {"network": self}
@@ -77,19 +100,24 @@ class Network(Method, Recipe):
 
     def loss(self, trained: Trained, examples: Examples) -> Tensor:
         questions = examples.questions
-        logits, _ = self._forward(trained, examples.images, questions.texts, questions.image_of)
-        return nn.functional.cross_entropy(logits, questions.answers)
+        logits, extras = self._forward(
+            trained, examples.images, questions.texts, questions.image_of
+        )
+        loss = nn.functional.cross_entropy(logits, questions.answers)
+        return loss + extras["loss"] if "loss" in extras else loss
 
     def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
         questions = examples.questions
         logits, _ = self._forward(trained, examples.images, questions.texts, questions.image_of)
         right, labelled = logits.argmax(-1) == questions.answers, questions.answers >= 0
         kinds = torch.tensor([*map(KINDS.index, questions.tag("kind"))], device=right.device)
-        return {kind: right[labelled & (kinds == n)] for n, kind in enumerate(KINDS)}
+        by_kind = {kind: right[labelled & (kinds == n)] for n, kind in enumerate(KINDS)}
+        return {"accuracy": right[labelled], **by_kind}
 
     def answer(self, batch: Batch) -> Prediction:
         trained = self.trained["network"]
         logits, features = self._forward(trained, batch.images, batch.questions, batch.image_of)
+        features.pop("loss", None)
         attention = features.pop("attention", None)
         columns = trained.vocabulary.answers
         return Prediction(logits.softmax(-1), columns, attention=attention, features=features)
@@ -101,12 +129,11 @@ class Network(Method, Recipe):
         self, trained: Trained, images: Tensor, texts: Sequence[str], image_of: Tensor
     ) -> tuple[Tensor, dict[str, Tensor]]:
         words = self._question_input(trained, texts, images.device)
-        output = trained.network(ink(images), words, image_of)
-        logits, extras = output if isinstance(output, tuple) else (output, {})
+        logits, extras = unpacked(trained.network(ink(images), words, image_of))
         if logits.shape != (expected := (len(texts), len(trained.vocabulary.answers))):
             raise InputError(
                 f"forward returned shape {tuple(logits.shape)}, not {expected}. Return a row for "
                 "each question (index image features with image_of) and len(vocabulary.answers) "
                 "columns."
             )
-        return logits, dict(extras)
+        return logits, extras

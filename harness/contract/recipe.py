@@ -1,10 +1,14 @@
 """A recipe says how one network is trained, apart from how it is later used."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
 
+from annotated_types import Interval
 from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
 
 from ...datasets.examples import Examples, Mix
 from ...datasets.images.views import USUAL, View
@@ -23,12 +27,17 @@ class Recipe(Parameterised):
     """Equal recipes share one trained network, whichever methods ask for them."""
 
     learns_from: ClassVar[Literal["answers", "latents", "images"]]
+    schedule_every: ClassVar[Literal["step", "epoch"]] = "step"
 
     examples: Count = 1  # questions if it learns from answers, otherwise traces
     batch_images: Count = 16
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: Positive = 0.004
     scenes: Count | None = None  # train on only so many fixed scenes, instead of fresh ones
+    # Passes over a train split, in place of `examples`. With 0, `start_from` is only evaluated.
+    epochs: Annotated[int, Interval(ge=0, le=100_000)] | None = None
+    keep_best: str | None = None  # a validation score: keep the weights that did best, not the last
+    start_from: Path | None = None  # a checkpoint that was trained elsewhere
 
     def mix(self) -> Mix:
         """The questions asked about each training scene."""
@@ -48,7 +57,10 @@ class Recipe(Parameterised):
         """For the validation curve: any values to average, such as which answers were right."""
         return {}
 
-    @property
-    def training_steps(self) -> int:
-        """If every batch is full. Where images have fewer questions, it takes more."""
-        return max(1, self.examples // (self.batch_images * max(1, self.mix().questions)))
+    def build_optimizer(self, network: nn.Module) -> Optimizer | Sequence[Optimizer] | None:
+        """An optimizer of one's own, in place of the one that `optimizer` names."""
+        return None
+
+    def build_schedule(self, optimizer: Optimizer, length: int) -> LRScheduler | None:
+        """A schedule of one's own. It is stepped `length` times: see `schedule_every`."""
+        return None

@@ -11,6 +11,7 @@ from ...datasets.language.grammar import tokenize
 from ...datasets.suites.suite import Suite
 from ..contract.method import Fitted, Method, Oracle
 from ..contract.network import Network
+from ..contract.recipe import Recipe
 from ..system.timing import Stopwatch
 from ..training.weights import Weights
 from .evaluation import image_seeds, show
@@ -43,6 +44,10 @@ def verify(trial: Trial, method: Method, suite: Suite, train_suite: Suite) -> No
     method.check()
     suite.require(method.image_view(method.task))
     ignored = dict(method.ignored_parameters())
+    for recipe in method.recipes().values():
+        _verify_budget(trial, recipe)
+    if isinstance(method, Network):
+        ignored = _ignored_in_training(method) | ignored
     if "answers" in learns_from(method):
         teacher = teacher_of(method, train_suite, "answers")
         _verify_teacher(teacher, suite)
@@ -52,6 +57,27 @@ def verify(trial: Trial, method: Method, suite: Suite, train_suite: Suite) -> No
             ignored |= dict.fromkeys(["relational_share", "easy_images"], "on a file's train split")
     for name in sorted(trial.given & ignored.keys()):
         raise InputError(f"{trial.label}: {name} would be ignored {ignored[name]}. Leave it out.")
+
+
+def _verify_budget(trial: Trial, recipe: Recipe) -> None:
+    if recipe.start_from and not recipe.start_from.expanduser().is_file():
+        raise InputError(f"{trial.label}: there is no file {recipe.start_from}.")
+    if recipe.epochs == 0 and not recipe.start_from:
+        raise InputError(f"{trial.label}: with epochs=0, start_from must name the weights.")
+    if recipe.schedule_every == "epoch" and recipe.epochs is None:
+        raise InputError(f"{trial.label} has a schedule in epochs, so it needs a number of epochs.")
+
+
+def _ignored_in_training(network: Network) -> dict[str, str]:
+    unused = [] if network.epochs is None else ["examples", "relational_share", "easy_images"]
+    ignored = dict.fromkeys(unused, "beside epochs")
+    if type(network).build_optimizer is not Recipe.build_optimizer:
+        ignored["optimizer"] = "beside build_optimizer"
+    if network.epochs == 0:
+        ignored |= dict.fromkeys(
+            ["learning_rate", "optimizer", "scenes", "keep_best"], "with epochs=0"
+        )
+    return ignored
 
 
 def _verify_teacher(teacher: Suite, suite: Suite) -> None:

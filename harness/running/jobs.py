@@ -1,6 +1,7 @@
 """The two kinds of job. Each can be sent to another process, and leaves one file in the store."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from ...datasets.task import Task
 from ...reports.record import Record
 from ..contract import parameters
 from ..contract.method import Method, Oracle
+from ..contract.network import Network
 from ..plugins.failures import Failure
 from ..plugins.named_files import contents
 from ..plugins.sources import framework_digest, training_digest
@@ -41,6 +43,8 @@ class Training:
     path: Path
     shipped: bool
     retrain: bool
+    trains: bool = True  # or else it only takes in a checkpoint
+    curves: Path | None = None  # TensorBoard's folder for all runs
 
     @property
     def title(self) -> str:
@@ -48,6 +52,8 @@ class Training:
 
     @property
     def announcement(self) -> str:
+        if not self.trains:
+            return f"Will load the checkpoint of {self.title}."
         why = "as asked" if self.retrain else "since no shipped weights have its recipe"
         return f"Will train {self.title}, {why}."
 
@@ -61,13 +67,38 @@ class Training:
         with locked(self.path, f"Waiting for another process that is training {self.title}."):
             if not self.needed:
                 return
-            with (
-                self.trial.method(self.task) as method,
-                machine.computing(device, threads or 1, self.seed),
-            ):
-                trainer = Trainer(method.recipes()[self.recipe], self.suite, self.seed, device)
-                trainer.run(self.title, checkpoint).write(self.path)
+            untried = self.trial.given or not self.trial.plugin.built_in
+            if untried and not checkpoint.exists():
+                self._rehearse(device, threads)
+            with self._trainer(device, threads) as (_, trainer):
+                curves = self.curves and self.curves / self.path.stem
+                trainer.run(self.title, checkpoint, curves).write(self.path)
             checkpoint.unlink(missing_ok=True)
+
+    @contextmanager
+    def _trainer(
+        self, device: torch.device, threads: int | None
+    ) -> Iterator[tuple[Method, Trainer]]:
+        with (
+            self.trial.method(self.task) as method,
+            machine.computing(device, threads or 1, self.seed),
+        ):
+            yield method, Trainer(method.recipes()[self.recipe], self.suite, self.seed, device)
+
+    def _rehearse(self, device: torch.device, threads: int | None) -> None:
+        """One step, a checkpoint and a few answers, so that no mistake waits for the end."""
+        with self._trainer(device, threads) as (method, trainer):
+            weights = {self.recipe: trainer.rehearse()}
+            if (
+                len(method.recipes()) == 1
+                and isinstance(method, Network)
+                and not isinstance(method, Oracle)
+            ):
+                equip(method, weights, self.suite, self.seed, device)
+                sample = self.suite.validation(2) or self.suite
+                evaluate(
+                    method, sample, min(2, sample.images), self.seed, f"{self.title}, untrained"
+                )
 
 
 def plan_training(
@@ -82,7 +113,15 @@ def plan_training(
             identity = digest([contents(recipe), teacher.name, seed, device, code])
             path = store.weights_path(type(recipe).__name__, identity)
         planned[name] = Training(
-            trial, name, method.task, teacher, seed, path, bool(shipped), retrain
+            trial,
+            name,
+            method.task,
+            teacher,
+            seed,
+            path,
+            bool(shipped),
+            retrain,
+            recipe.epochs != 0,
         )
         if not (shipped or planned[name].needed):
             Weights.read(path)  # damage is reported now, not after hours of other training

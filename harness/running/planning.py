@@ -20,6 +20,7 @@ class Plan:
     store: Store
     scheduler: Scheduler
     retrain: bool
+    tensorboard: bool = False
     evaluations: list[Evaluation] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     stored: bool = True  # until a write fails
@@ -47,7 +48,9 @@ class Plan:
             for training in evaluation.trainings.values():
                 if training.needed and needed.setdefault(training.path, training) is training:
                     say(training.announcement)
-        outcomes = dict(zip(needed, self.scheduler.run(list(needed.values())), strict=True))
+        curves = self.store.folder / "tensorboard" if self.tensorboard else None
+        jobs = [replace(training, curves=curves) for training in needed.values()]
+        outcomes = dict(zip(needed, self.scheduler.run(jobs), strict=True))
         for evaluation in self.evaluations[:]:
             for training in evaluation.trainings.values():
                 if failure := outcomes.get(training.path):

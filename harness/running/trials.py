@@ -112,7 +112,8 @@ def sweep(
             with plugin.active():
                 settings = dict(zip(grid, combination, strict=True))
                 settings = parameters.convert(plugin.cls, settings, plugin.name)
-            remarks = {"--budget": budget} if preset else {}
+            remarks = {"row_remark": remark} if (remark := plugin.cls.row_remark) else {}
+            remarks |= {"--budget": budget} if preset else {}
             remarks |= {name: f"{name}={value}" for name, value in settings.items()}
             trials.append(Trial(plugin, {**preset, **settings}, remarks, frozenset(settings)))
             if len(trials) > MAX_TRIALS:

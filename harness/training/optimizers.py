@@ -1,4 +1,4 @@
-"""The two ways that the trainer updates weights."""
+"""The usual optimizers: Muon with Adam beside it, or Adam alone."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,8 +9,6 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from ..contract.recipe import Recipe
-
-WARM_UP_STEPS = 50
 
 
 class Muon(Optimizer):
@@ -83,11 +81,3 @@ def optimizers(network: nn.Module, recipe: Recipe) -> list[Optimizer]:
     if rest := [w for w in weights if w not in hidden]:
         chosen.append(torch.optim.Adam(rest, rate, betas=(0.9, 0.99), fused=True))
     return chosen
-
-
-def learning_rate(recipe: Recipe, step: int, seen: int) -> float:
-    """Constant for Adam, as published; for Muon, a warm-up and a linear fall in the second half."""
-    if recipe.optimizer == "adam":
-        return recipe.learning_rate
-    warm_up = min(WARM_UP_STEPS, recipe.training_steps / 4)
-    return recipe.learning_rate * min((step + 1) / warm_up, 1, 2 * (1 - seen / recipe.examples))

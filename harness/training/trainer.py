@@ -3,31 +3,34 @@
 import dataclasses
 import io
 import math
-import pickle
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from ...datasets import fields
+from ...datasets.errors import unknown
 from ...datasets.examples import Examples
 from ...datasets.suites.suite import Suite
 from ..contract import parameters
+from ..contract.method import Method
 from ..contract.recipe import Recipe, Trained
 from ..contract.vocabulary import Vocabulary
 from ..system import machine
 from ..system.files import replacing
 from ..system.progress import progress, say
 from ..system.timing import Stopwatch
-from .optimizers import learning_rate, optimizers
-from .weights import Weights
+from . import checkpoints
+from .course import course_of
+from .curves import logging_to
+from .updates import Updates
+from .weights import Weights, vocabulary_in
 
 LOG_SECONDS, CHECKPOINT_SECONDS = 0.5, 5.0
-CURVE_POINTS = 24
-VALIDATION_IMAGES = 256
+VALIDATION_IMAGES, DECIDING_IMAGES = 256, 1000  # for a curve, and for choosing weights
 
 
 class Trainer:
@@ -35,40 +38,55 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, suite: Suite, seed: int, device: torch.device) -> None:
         self.recipe, self.suite, self.seed, self.device = recipe, suite, seed, device
-        self.view = recipe.image_view(suite.task)
         self.step = self.seen = 0
         self.curve: list[dict[str, float]] = []
+        self.best: dict[str, Any] = {}
         self.stopwatch = Stopwatch(device)
-        self.validation = suite.validation(VALIDATION_IMAGES)
+        taught = suite.validated() if recipe.keep_best else suite
+        self.validation = taught.validation(
+            DECIDING_IMAGES if recipe.keep_best else VALIDATION_IMAGES
+        )
+        self.course = course_of(recipe, taught, seed, device)
+        self.view = self.course.view
 
-        vocabulary = Vocabulary.of(suite.training_texts(), suite.task.answers)
+        if isinstance(recipe, Method):
+            recipe.device = device
+        vocabulary = vocabulary_in(recipe.start_from) or vocabulary_of(suite)
         self.network = recipe.create(suite.task, vocabulary)
+        if recipe.start_from:
+            checkpoints.load_into(self.network, recipe.start_from)
         self.network.to(device)
         self.trained = Trained(self.network, vocabulary)
-        self.batches = self._batches()
+        self.batches = self.course.batches(0)
         with torch.no_grad():  # lazy layers learn their sizes, and kernels load, before the clock
             self.network.eval()
-            recipe.loss(self.trained, next(self._batches()))
-        self.optimizers = optimizers(self.network, recipe)
+            recipe.loss(self.trained, next(self.course.batches(0)))
+        self.updates = Updates(self.network, recipe, self.course)
 
     @property
     def finished(self) -> bool:
-        return self.seen >= self.recipe.examples
+        return self.seen >= self.course.examples
 
     def advance(self) -> torch.Tensor:
         """One optimisation step, which does not wait for the device. Returns its loss."""
         if not self.network.training:
             self.network.train()
-        examples = self._within_budget(next(self.batches))
+        examples = self.course.fit(next(self.batches), self.seen)
         loss = self.recipe.loss(self.trained, examples)
         loss.backward()
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate(self.recipe, self.step, self.seen)
-            optimizer.step()
-            optimizer.zero_grad()
+        self.updates.step(self.step, self.seen, len(examples))
         self.step += 1
         self.seen += len(examples)
         return loss.detach()
+
+    def rehearse(self) -> Weights:
+        """Do once all that a run does, on the least data. That spoils this one."""
+        if not self.finished:
+            self._advance_to(0)
+            self.validation = self.validation and self.validation.validation(2)
+            self.updates.validated(self.validate())
+            checkpoints.require_loadable(self._state())
+        return self.weights()
 
     @torch.no_grad()
     def validate(self) -> dict[str, float]:
@@ -90,30 +108,45 @@ class Trainer:
                 for name, value in scores.items():
                     values[name].append(value.flatten().float())
         means = {name: torch.cat(parts).mean().item() for name, parts in values.items()}
+        if (wanted := self.recipe.keep_best) and wanted not in means:
+            raise unknown("score for keep_best", wanted, means)
         return {name: mean for name, mean in means.items() if math.isfinite(mean)}
 
-    def run(self, title: str, checkpoint: Path | None = None) -> Weights:
+    def run(
+        self, title: str, checkpoint: Path | None = None, curves: Path | None = None
+    ) -> Weights:
         """Train to the end, carrying on from `checkpoint` if it exists and keeping it current."""
         if checkpoint is not None and checkpoint.exists():
             self._resume(checkpoint)
-        total, saved, remark = self.recipe.examples, time.monotonic(), ""
-        # Denser at the start, where most happens, and never so dense as to rival the training.
-        points = min(CURVE_POINTS, 1 + self.recipe.training_steps // 100)
-        marks = [math.ceil(total * ((n + 1) / points) ** 2) for n in range(points)]
-        with progress(f"Training {title}", total, self.seen) as update:
+        marks, saved, remark = self.course.marks(), time.monotonic(), ""
+        with (
+            progress(f"Training {title}", self.course.examples, self.seen) as update,
+            logging_to(curves, self.seen) as log,
+        ):
             while not self.finished:
                 mark = min(mark for mark in marks if mark > self.seen)
                 loss = self._advance_to(mark)
+                log(self.seen, {"training/loss": loss, "training/rate": self.updates.learning_rate})
                 if self.seen >= mark:
                     scores = self.validate()
+                    self._note(loss, scores)
+                    log(self.seen, {f"validation/{name}": value for name, value in scores.items()})
                     remark = " ".join(f"{name} {value:.3f}" for name, value in scores.items())
-                    point = {"examples": self.seen, "seconds": self.stopwatch.seconds}
-                    self.curve.append(point | {"training_loss": loss} | scores)
                 if checkpoint is not None and time.monotonic() - saved > CHECKPOINT_SECONDS:
-                    self._save(checkpoint)
+                    with replacing(checkpoint) as partial:
+                        partial.write_bytes(self._state())
                     saved = time.monotonic()
                 update(self.seen, remark)
         return self.weights()
+
+    def _note(self, loss: float, scores: Mapping[str, float]) -> None:
+        point = {"examples": self.seen, "seconds": self.stopwatch.seconds, "training_loss": loss}
+        self.curve.append(point | dict(scores))
+        self.updates.validated(scores)
+        if (name := self.recipe.keep_best) and name in scores:
+            merit = -scores[name] if name == "loss" else scores[name]
+            if merit >= self.best.get("merit", -math.inf):
+                self.best = {"merit": merit, "examples": self.seen, "tensors": self._tensors()}
 
     def _advance_to(self, mark: int) -> float:
         """Or until it is time to log. Only then does it wait for the device, to read the losses."""
@@ -141,18 +174,14 @@ class Trainer:
             "vocabulary": dataclasses.asdict(self.trained.vocabulary),
             "machine": machine.describe(self.device),
         }
-        tensors = {
+        record |= {"kept_at": self.best["examples"]} if self.best else {}
+        return Weights(self.best.get("tensors") or self._tensors(), record)
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        return {
             name: tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
             for name, tensor in self.network.state_dict().items()
         }
-        return Weights(tensors, record)
-
-    def _within_budget(self, examples: Examples) -> Examples:
-        """The last two batches share what is left, since a tiny one would spoil batch norm."""
-        left, size = self.recipe.examples - self.seen, len(examples)
-        if left == size or left >= 1.5 * size or left <= 0:
-            return examples
-        return examples.first(min(size, max(2, left if left < size else left // 2)))
 
     def _learnable(self, examples: Examples) -> Examples:
         """Without the questions whose answer training never has, or that have none."""
@@ -160,34 +189,33 @@ class Trainer:
         known = (answers >= 0) & (answers < len(self.trained.vocabulary.answers))
         return dataclasses.replace(examples, questions=examples.questions.where(known))
 
-    def _batches(self) -> Iterator[Examples]:
-        stream = self.suite.training(self.seed, self.device, self.recipe.scenes)
-        return stream.batches(self.recipe.batch_images, self.recipe.mix(), self.step, self.view)
-
-    def _save(self, checkpoint: Path) -> None:
+    def _state(self) -> bytes:
         state: dict[str, Any] = {
-            "progress": (self.step, self.seen, self.stopwatch.seconds, self.curve),
-            "parts": [part.state_dict() for part in (self.network, *self.optimizers)],
+            "progress": (self.step, self.seen, self.stopwatch.seconds, self.curve, self.best),
+            "parts": [part.state_dict() for part in (self.network, *self.updates.parts)],
             "random": torch.get_rng_state(),
         }
         if self.device.type == "cuda":
             state["cuda_random"] = torch.cuda.get_rng_state(self.device)
         torch.save(state, buffer := io.BytesIO())  # to a file, torch hides why a write fails
-        with replacing(checkpoint) as partial:
-            partial.write_bytes(buffer.getbuffer())
+        return buffer.getvalue()
 
     def _resume(self, checkpoint: Path) -> None:
         try:
-            state = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        except (RuntimeError, OSError, EOFError, LookupError, pickle.UnpicklingError):
+            state = checkpoints.load(checkpoint)
+        except checkpoints.DAMAGE:
             say(f"The checkpoint {checkpoint} is damaged; training from the start.")
             return
-        self.step, self.seen, self.stopwatch.seconds, self.curve = state["progress"]
-        for part, saved in zip((self.network, *self.optimizers), state["parts"], strict=True):
+        self.step, self.seen, self.stopwatch.seconds, self.curve, self.best = state["progress"]
+        for part, saved in zip((self.network, *self.updates.parts), state["parts"], strict=True):
             part.load_state_dict(saved)
         torch.set_rng_state(state["random"])
         if self.device.type == "cuda":
             torch.cuda.set_rng_state(state["cuda_random"], self.device)
-        self.batches = self._batches()
-        steps = math.ceil(self.step * self.recipe.examples / self.seen)
+        self.batches = self.course.batches(self.step)
+        steps = math.ceil(self.step * self.course.examples / self.seen)
         say(f"Resuming at step {self.step:,} of {steps:,}.")
+
+
+def vocabulary_of(suite: Suite) -> Vocabulary:
+    return Vocabulary.of(suite.training_texts(), suite.task.answers)

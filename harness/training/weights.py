@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -56,9 +57,13 @@ class Weights:
             raise _damaged(path)
         return weights
 
-    def restore(self, recipe: Recipe, task: Task, device: torch.device) -> Trained:
+    @property
+    def vocabulary(self) -> Vocabulary:
         stored = self.record["vocabulary"]
-        vocabulary = Vocabulary(tuple(stored["words"]), tuple(stored["answers"]), stored["length"])
+        return Vocabulary(tuple(stored["words"]), tuple(stored["answers"]), stored["length"])
+
+    def restore(self, recipe: Recipe, task: Task, device: torch.device) -> Trained:
+        vocabulary = self.vocabulary
         network = recipe.create(task, vocabulary)
         network.load_state_dict(self.tensors)
         network.to(device)  # not chained: some libraries' modules return None from it
@@ -70,6 +75,13 @@ class Weights:
 
 def _damaged(path: Path) -> InputError:
     return InputError(f"The weights in {path} are damaged. Restore the file, or use --retrain.")
+
+
+def vocabulary_in(checkpoint: Path | None) -> Vocabulary | None:
+    """The words and answers that it was built for, if it is a weights file of ours."""
+    with suppress(InputError):
+        return checkpoint and Weights.read(checkpoint.expanduser()).vocabulary
+    return None
 
 
 def find_shipped(recipe: Recipe, suite: str, seed: int) -> Path | None:

@@ -1,0 +1,32 @@
+"""Training curves for TensorBoard."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+from ...datasets.errors import InputError
+
+Log = Callable[[int, Mapping[str, float]], None]  # takes the examples seen, and values by name
+
+
+def require_tensorboard() -> None:
+    if find_spec("tensorboard") is None:
+        raise InputError('--tensorboard needs an extra. In the clone: pip install ".[tensorboard]"')
+
+
+@contextmanager
+def logging_to(folder: Path | None, seen: int) -> Iterator[Log]:
+    """What an earlier run wrote there beyond `seen` examples is superseded."""
+    if folder is None:
+        yield lambda *_: None
+        return
+    from torch.utils.tensorboard import SummaryWriter
+
+    with SummaryWriter(str(folder), purge_step=seen + 1, flush_secs=10) as writer:
+
+        def log(seen: int, values: Mapping[str, float]) -> None:
+            for name, value in values.items():
+                writer.add_scalar(name, value, seen)
+
+        yield log

@@ -39,6 +39,8 @@ class Task:
     noise: Noise | None = None
     untaught: frozenset[Program] = frozenset()  # meanings that no learnt part may be shown
     free_wording: bool = False  # whether questions are ordinary English, beyond the grammar
+    photographs: bool = False  # whether it is a data set of pictures that people asked about
+    answer_sets: bool = False  # whether a question's references are the items of one answer
     own_schema: Schema | None = field(default=None, hash=False)  # of scenes that have no simulator
 
     @property

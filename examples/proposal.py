@@ -17,6 +17,6 @@ class Filters(Proposal):
 
     def forward(self, images):
         palette = images.new_tensor(self.world.palette)
-        masks = (images[:, None] == palette[:, None, None]).all(-1)  # [images, objects, y, x]
+        masks = (images[..., None, :] == palette).all(-1).permute(0, 3, 1, 2)
         # A placement numbers a (shape, y, x), which is the order that these are in already.
         return self.filters(masks.float()).reshape(len(images), self.world.objects, -1)

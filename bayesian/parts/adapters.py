@@ -17,7 +17,7 @@ from ...harness.contract.vocabulary import Vocabulary
 from ...harness.plugins.parts import Part
 from ..proposals.compilation import Compilation
 from ..scenes.importance import Inference, PriorProposal, SceneProposal, normalise, pooled
-from ..scenes.likelihoods import PixelKernel
+from ..scenes.likelihoods import PixelKernel, chunks
 from .interfaces import Likelihood, Proposal, Sampler, Target, described, owners
 
 REHEARSED = 100  # particles, at most
@@ -57,13 +57,19 @@ class OwnCompilation(Compilation):
 
 class OwnLikelihood:
     def __init__(self, part: Part[Likelihood], task: Task, width: float | None) -> None:
-        self.part = part
+        self.part, self.world = part, task.world
         with part.plugin.active():
             self.own = part.plugin.cls(task, width)
 
     def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
+        """A chunk at a time, since a whole batch's renderings would take gigabytes."""
         with self.part.plugin.active():
-            logs = self.own(images, scenes, image_of)
+            parts = chunks(self.world, scenes)
+            return torch.cat([self._score(images, scenes[rows], image_of[rows]) for rows in parts])
+
+    def _score(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
+        needed, image_of = image_of.unique(return_inverse=True)
+        logs = self.own(images[needed], scenes, image_of)
         _require_logs(self.part, logs, particles=len(scenes))
         return logs.double()
 

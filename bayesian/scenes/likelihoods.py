@@ -71,16 +71,20 @@ def blurred(images: Tensor) -> tuple[Tensor, Tensor]:
 
 def distances(world: World, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
     """[particles] int64: the squared distance between each one's rendering and its image."""
-    chunks = _rendered(world, scenes)
-    return torch.cat([_distances(r.flatten(1), images.flatten(1), image_of[n]) for n, r in chunks])
+    parts = _rendered(world, scenes)
+    return torch.cat([_distances(r.flatten(1), images.flatten(1), image_of[n]) for n, r in parts])
+
+
+def chunks(world: World, scenes: Scenes) -> list[slice]:
+    """So many as to render at once: on a CPU, few enough to stay in the cache."""
+    pixels = 2**19 if scenes.device.type == "cpu" else 2**24
+    chunk = max(1, pixels // world.size**2)
+    return [slice(start, start + chunk) for start in range(0, len(scenes), chunk)]
 
 
 def _rendered(world: World, scenes: Scenes) -> Iterator[tuple[slice, Tensor]]:
-    """A chunk at a time: on a CPU, small enough to stay in the cache."""
-    pixels = 2**19 if scenes.device.type == "cpu" else 2**24
-    chunk = max(1, pixels // world.size**2)
-    for start in range(0, len(scenes), chunk):
-        yield (rows := slice(start, start + chunk)), world.render(scenes[rows]).contiguous()
+    for rows in chunks(world, scenes):
+        yield rows, world.render(scenes[rows]).contiguous()
 
 
 def _distances(rendered: Tensor, observed: Tensor, rows: Tensor) -> Tensor:

@@ -61,11 +61,11 @@ def test_the_example_sampler_passes_its_check(examples):
 
 def test_the_example_likelihood_is_laplaces(examples, tiny):
     task = template_task(tiny)
-    scenes = task.sample(torch.arange(5))
+    scenes, image_of = task.sample(torch.arange(9000)), torch.arange(9000) // 3000  # two chunks
     pixels = task.render(scenes)
     likelihood = OwnLikelihood(part("likelihood", "likelihood.py:Laplace"), task, 0.3)
-    ours = likelihood(pixels, scenes, torch.zeros(5).long()).numpy()
-    theirs = stats.laplace(pixels / 255, 0.3).logpdf(pixels[0] / 255).sum((1, 2, 3))
+    ours = likelihood(pixels[:3], scenes, image_of).numpy()
+    theirs = stats.laplace(pixels / 255, 0.3).logpdf(pixels[image_of] / 255).sum((1, 2, 3))
     assert np.allclose(ours, theirs - theirs[0], atol=1e-3)
 
 

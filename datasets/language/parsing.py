@@ -6,11 +6,16 @@ p(meaning, text) = Σ p(derivation) p(text | the derivation's words), over its d
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from .grammar import UNEXPLAINED, tokenize
 
 MAX_WORDS, MAX_READINGS = 200, 2000
+_LOOKAHEAD = 3  # words
+_REMEMBERED = 2**14  # pairs of a symbol and a text's ending: more than the longest text has
+
+Words = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,19 @@ class Wording:
     slip: float = 0.05
     omissible: frozenset[str] = frozenset()
 
+    def after(self, word: str, written: Words) -> list[tuple[Words, float]]:
+        """For each way in which a text can start with this word: the rest, and the likelihood."""
+        ways, likelihood = [], 1.0
+        for n, own in enumerate(written):
+            if own == word:
+                ways.append((written[n + 1 :], likelihood))
+            elif self.synonyms.get(own) == word:
+                ways.append((written[n + 1 :], likelihood * self.slip))
+            if own not in self.fillers:
+                break
+            likelihood *= self.slip
+        return [*ways, (written, self.slip)] if word in self.omissible else ways
+
 
 class Production(NamedTuple):
     parts: Sequence[str]  # words, and symbols in braces
@@ -39,12 +57,15 @@ class _TooAmbiguous(Exception):
 
 
 class Parser:
+    """Its chart is indexed by the words that are left, so texts that end alike share the work."""
+
     def __init__(self, productions: Mapping[str, Sequence[Production]], wording: Wording) -> None:
         self.productions = {f"{{{symbol}}}": rules for symbol, rules in productions.items()}
         self.wording = wording
         parts = {part for rules in productions.values() for rule in rules for part in rule.parts}
         self.known = parts | wording.synonyms.keys() | wording.fillers
-        self._openers: dict[tuple[str, str], list[Production]] = {}
+        self._chart = lru_cache(_REMEMBERED)(self._inside)
+        self._candidates = cache(self._fitting)
 
     def parse(self, symbol: str, text: str) -> dict[Any, float] | str:
         """Each meaning's joint probability with the text, or why there is none."""
@@ -53,77 +74,59 @@ class Parser:
             return f"it is longer than {MAX_WORDS} words"
         if strange := [word for word in words if word not in self.known]:
             return f"it does not know the word {strange[0]!r}"
-        chart, joint = _Chart(self, words), defaultdict(float)
         try:
-            spans = chart.spans(f"{{{symbol}}}", 0)
+            spans = self._inside(f"{{{symbol}}}", words)
         except _TooAmbiguous:
             return "it can be read in too many ways"
-        for (end, meaning), probability in spans.items():
-            if self.wording.fillers.issuperset(words[end:]):
-                joint[meaning] += probability * self.wording.slip ** (len(words) - end)
+        joint = defaultdict(float)
+        for (rest, meaning), probability in spans:
+            if self.wording.fillers.issuperset(rest):
+                joint[meaning] += probability * self.wording.slip ** len(rest)
         possible = {meaning: probability for meaning, probability in joint.items() if probability}
         return possible or UNEXPLAINED
 
-    def starting(self, symbol: str, word: str) -> list[Production]:
-        """The symbol's productions that can begin with this word of the grammar."""
-        if (symbol, word) not in self._openers:
-            self._openers[symbol, word] = [
-                rule
-                for rule in self.productions[symbol]
-                if (first := rule.parts[0]) == word
-                or (first in self.productions and self.starting(first, word))
-            ]
-        return self._openers[symbol, word]
+    def _inside(self, symbol: str, words: Words) -> list[tuple[tuple[Words, Any], float]]:
+        """For the symbol at the start of the words: each rest and meaning, and its probability."""
+        total = {}
+        for rule, _ in self._candidates(symbol, words[:_LOOKAHEAD]):
+            for rest, meanings, probability in self._match(rule, words):
+                if (meaning := rule.meaning(*meanings)) is not None:
+                    total[rest, meaning] = total.get((rest, meaning), 0) + probability
+        return list(total.items())
 
-
-class _Chart:
-    def __init__(self, parser: Parser, words: Sequence[str]) -> None:
-        self.parser, self.found = parser, {}
-        # For each position: the words of the grammar that could come next, and where each ends.
-        self.next: list[dict[str, list[tuple[int, float]]]] = [{} for _ in range(len(words) + 1)]
-        wording = parser.wording
-        for n, word in reversed(list(enumerate(words))):
-            here = self.next[n]
-            if word in wording.fillers:
-                for later, ends in self.next[n + 1].items():
-                    here[later] = [(end, chance * wording.slip) for end, chance in ends]
-            here.setdefault(word, []).append((n + 1, 1))
-            if word in wording.synonyms:
-                here.setdefault(wording.synonyms[word], []).append((n + 1, wording.slip))
-        for n, here in enumerate(self.next):
-            for word in sorted(wording.omissible):
-                here[word] = [*here.get(word, ()), (n, wording.slip)]
-
-    def spans(self, symbol: str, start: int) -> dict[tuple[int, Any], float]:
-        """The probability of each end and meaning that the symbol can have from here."""
-        if (symbol, start) not in self.found:
-            total = self.found[symbol, start] = defaultdict(float)
-            rules = {
-                id(r): r for word in self.next[start] for r in self.parser.starting(symbol, word)
-            }
-            for rule in rules.values():
-                for end, meanings, probability in self._match(rule, start):
-                    if (meaning := rule.meaning(*meanings)) is not None:
-                        total[end, meaning] += probability
-        return self.found[symbol, start]
-
-    def _match(self, rule: Production, start: int) -> list[tuple[int, tuple, float]]:
-        states = [(start, (), rule.probability)]
+    def _match(self, rule: Production, words: Words) -> list[tuple[Words, tuple, float]]:
+        states = [(words, (), rule.probability)]
         for part in rule.parts:
-            if part in self.parser.productions:
-                states = [
-                    (end, (*meanings, meaning), so_far * chance)
-                    for at, meanings, so_far in states
-                    for (end, meaning), chance in self.spans(part, at).items()
-                ]
-            else:
-                states = [
-                    (end, meanings, so_far * chance)
-                    for at, meanings, so_far in states
-                    for end, chance in self.next[at].get(part, ())
-                ]
+            earlier, states = states, []
+            for left, meanings, so_far in earlier:
+                if part in self.productions:
+                    for (rest, meaning), chance in self._chart(part, left):
+                        states.append((rest, (*meanings, meaning), so_far * chance))
+                else:
+                    for rest, chance in self.wording.after(part, left):
+                        states.append((rest, meanings, so_far * chance))
             if not states:
                 break
             if len(states) > MAX_READINGS:
                 raise _TooAmbiguous
         return states
+
+    def _fitting(self, symbol: str, opening: Words) -> list[tuple[Production, set[Words]]]:
+        """The productions that a text with this opening might match, and what each leaves of it."""
+        fitting = []
+        for rule in self.productions[symbol]:
+            rests = {opening}
+            for part in rule.parts:
+                rests = {rest for left in rests for rest in self._leaves(part, left)}
+            if rests:
+                fitting.append((rule, rests))
+        return fitting
+
+    def _leaves(self, part: str, opening: Words) -> list[Words]:
+        """Nothing is known beyond an opening, so any part might lie there."""
+        if not opening:
+            return [()]
+        if part in self.productions:
+            return [rest for _, rests in self._candidates(part, opening) for rest in rests]
+        beyond = [()] if self.wording.fillers.issuperset(opening) else []
+        return beyond + [rest for rest, _ in self.wording.after(part, opening)]

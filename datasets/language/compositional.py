@@ -7,7 +7,7 @@ from functools import cache, partial
 from .parsing import Wording
 from .phrases import Phrases, Rule, words
 from .programs import Program
-from .schema import call
+from .schema import FLAT, call
 
 Attributes = Sequence[str]  # what a noun phrase says, such as ("red", "square")
 
@@ -48,7 +48,7 @@ def such(attributes: Attributes, objects: Program | None = None) -> Program:
 
 
 def _op(operation: str, *first: str) -> Callable[..., Program]:
-    return partial(call, operation, *first)
+    return partial(FLAT.operation(operation), *first)
 
 
 def _of_such(operation: str) -> Callable[..., Program]:

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from ..scenes import Scenes
-from .programs import UNDEFINED, WORDS, Program
+from .programs import UNDEFINED, WORDS, Operation, Program
 from .rows import Rows
 from .schema import Schema
 from .stack_machine import StackMachine, Step
+from .tabulation import Table, worth_tabulating
 
 
 def execute(
@@ -30,6 +31,8 @@ def execute(
         len(program_of), scenes.centres.shape[1], dtype=torch.bool, device=scenes.device
     )
 
+    tables: dict[Operation, Table] = {}
+
     @cache
     def column(name: str | int) -> Tensor:
         if isinstance(name, int):
@@ -45,9 +48,14 @@ def execute(
         rows = Rows(column, group_of[step.rows], word, *described)
         parameters = (name for name in operation.parameters if name not in WORDS)
         pairs = zip(parameters, inputs, strict=True)
-        value = operation.run(rows, *(rows.one(x) if name == "one" else x for name, x in pairs))
+        run = operation.run
+        if worth_tabulating(operation, rows):
+            if operation not in tables:
+                tables[operation] = Table(operation, rows)
+            run = tables[operation].run
+        value = run(rows, *(rows.one(x) if name == "one" else x for name, x in pairs))
         if rows.posed is not None:
-            posed.index_copy_(0, step.rows, posed.index_select(0, step.rows) & rows.posed)
+            posed[step.rows] = posed.index_select(0, step.rows) & rows.posed
         value = value if value.dtype == torch.bool else value.int()
         return value.expand(*value.shape[:-2], len(word), -1)
 
@@ -60,5 +68,5 @@ def execute(
         indices = [numbers.get(word, UNDEFINED) for word in schema.spoken(type_, most)]
         table = said.new_tensor([UNDEFINED, *indices, UNDEFINED])  # at each end, for any beyond it
         found = table.index_select(0, value.int().clamp(-1, len(indices)).flatten() + 1)
-        said.index_copy_(0, rows, found.view_as(value))
-    return said.masked_fill_(~posed, UNDEFINED).long()
+        said[rows] = found.view_as(value)
+    return said.sub_(UNDEFINED).mul_(posed).add_(UNDEFINED).long()  # faster than `masked_fill_`

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -27,7 +27,7 @@ def tokenize(text: str) -> tuple[str, ...]:
 @dataclass(frozen=True)
 class Question:
     text: str
-    program: Program
+    program: Program = field(hash=False)  # slow to hash, and the text all but fixes it
     family: str
     colors: tuple[str, ...]  # those that it names
     kind: Kind

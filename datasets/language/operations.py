@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .programs import Operation, operation
-from .rows import Rows, greatest, of, size
+from .rows import Rows, greatest, has, of, size
 
 
 @operation(gives="objects")
@@ -62,7 +62,7 @@ def count(rows: Rows, objects: Tensor) -> Tensor:
 
 @operation("objects", gives="truth")
 def exists(rows: Rows, objects: Tensor) -> Tensor:
-    return count.run(rows, objects) > 0
+    return count.run(rows, objects).bool()
 
 
 @operation("number", "number", gives="truth")
@@ -98,7 +98,7 @@ def _shared(name: str, rows: Rows, objects: Tensor) -> Tensor:
     """Objects that tie, say for closest, still give an answer if they agree on it."""
     objects = objects & rows.present
     value = greatest(objects, rows[name])
-    rows.require((size(objects) > 0) & (size(objects & (rows[name] != value)) == 0))
+    rows.require(~has(objects, 0) & has(objects & (rows[name] - value).bool(), 0))
     return value
 
 

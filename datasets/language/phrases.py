@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
 from .grammar import Grammar, Kind, Question, tokenize
 from .parsing import Parser, Production, Wording
@@ -47,15 +47,35 @@ def words(*choices: str, suffix: str = "") -> list[Rule]:
     return [Rule(word + suffix, lambda word=word: word) for word in choices]
 
 
-class _Options(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Options:
     """The ways in which a symbol can have one depth."""
 
-    expansions: list[tuple[Rule, list[tuple[str, int]]]]  # a rule, and each slot's symbol and depth
+    expansions: list[tuple[Rule, list["_Options"]]]  # a rule, and the options for each slot
     sums: list[float]  # running, of their probabilities
 
     @property
     def probability(self) -> float:
         return self.sums[-1] if self.sums else 0
+
+    def sample(self, random: Random) -> tuple[str, Any]:
+        """A text, and its meaning."""
+        rule, slots = self.expansions[bisect(self.sums, random.random() * self.sums[-1])]
+        if not slots:
+            return rule.text, rule.meaning()
+        if len(slots) == 1:  # most rules, which are faster without the lists
+            text, meaning = slots[0].sample(random)
+            return rule.pattern.format(text), rule.meaning(meaning)
+        texts, meanings = zip(*[slot.sample(random) for slot in slots], strict=True)
+        return rule.pattern.format(*texts), rule.meaning(*meanings)
+
+    @cached_property
+    def longest(self) -> str:
+        texts = (
+            rule.pattern.format(*(slot.longest for slot in slots))
+            for rule, slots in self.expansions
+        )
+        return max(texts, key=_length, default="")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +93,7 @@ class Phrases(Grammar):
 
     def sample(self, family: str, depth: int, random: Random) -> Question:
         """From the grammar's own distribution, given the family and the depth."""
-        text, program = self._expand(self._options(START, depth, family), random)
+        text, program = self._options(START, depth, family).sample(random)
         return _question(text, program, family, depth)
 
     def parse(self, text: str) -> Question | None:
@@ -97,17 +117,8 @@ class Phrases(Grammar):
     def texts(self) -> list[str]:
         """Too many to list: these are fragments that have every word, and the longest question."""
         asked = [rule for rules in self.rules.values() for rule in rules if rule.asked]
-        longest = max((self._longest(START, depth) for depth in self.depths), key=_length)
+        longest = max((self._options(START, depth).longest for depth in self.depths), key=_length)
         return [longest, *(_SLOT.sub(" ", rule.text) for rule in asked)]
-
-    def _expand(self, options: _Options, random: Random) -> tuple[str, Any]:
-        rule, slots = options.expansions[bisect(options.sums, random.random() * options.sums[-1])]
-        if not slots:
-            return rule.text, rule.meaning()
-        texts, meanings = zip(
-            *[self._expand(self._options(*s), random) for s in slots], strict=True
-        )
-        return rule.pattern.format(*texts), rule.meaning(*meanings)
 
     def _options(self, symbol: str, depth: int, family: str | None = None) -> _Options:
         if (key := (symbol, depth, family)) not in self._known:
@@ -116,26 +127,17 @@ class Phrases(Grammar):
             for rule in (rule for rule in rules if family in (None, rule.family)):
                 inner = depth - rule.hops
                 for depths in itertools.product(range(inner + 1), repeat=len(rule.slots)):
-                    slots = list(zip(rule.slots, depths, strict=True))
-                    if max(depths, default=0) == inner and (
-                        chance := math.prod(self._options(*slot).probability for slot in slots)
-                    ):
+                    if max(depths, default=0) != inner:
+                        continue
+                    slots = list(map(self._options, rule.slots, depths))
+                    if chance := math.prod(slot.probability for slot in slots):
                         expansions.append((rule, slots))
                         chances.append(rule.weight / total * chance)
             self._known[key] = _Options(expansions, list(itertools.accumulate(chances)))
         return self._known[key]
 
-    def _longest(self, symbol: str, depth: int) -> str:
-        if (symbol, depth) not in self._known:
-            texts = (
-                rule.pattern.format(*(self._longest(*slot) for slot in slots))
-                for rule, slots in self._options(symbol, depth).expansions
-            )
-            self._known[symbol, depth] = max(texts, key=_length, default="")
-        return self._known[symbol, depth]
-
     @cached_property
-    def _known(self) -> dict[tuple, Any]:
+    def _known(self) -> dict[tuple[str, int, str | None], _Options]:
         return {}
 
     @cached_property

@@ -53,12 +53,18 @@ class Operation:
         return ["word" if p in WORDS else "objects" if p == "one" else p for p in self.parameters]
 
     def __call__(self, *arguments: Program | str) -> Program:
-        given = ["word" if isinstance(argument, str) else argument.type for argument in arguments]
+        given, depth = [], 0
+        for argument in arguments:
+            if isinstance(argument, str):
+                given.append("word")
+            else:
+                given.append(argument.type)
+                if argument.depth > depth:
+                    depth = argument.depth
         if given != self._accepts:
             expected = ", ".join(self.parameters)
             raise TypeError(f"{self.name} takes ({expected}), not ({', '.join(given)})")
-        inner = [argument.depth for argument in arguments if not isinstance(argument, str)]
-        return Program(self.name, arguments, self.result, self.hop + max(inner, default=0))
+        return Program(self.name, arguments, self.result, self.hop + depth)
 
 
 def operation(

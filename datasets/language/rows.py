@@ -54,7 +54,7 @@ class Rows:
 
     def one(self, objects: Tensor) -> Tensor:
         objects = objects & self.present
-        self.require(size(objects) == 1)
+        self.require(has(objects, 1))
         return objects
 
 
@@ -62,11 +62,21 @@ def size(objects: Tensor) -> Tensor:
     return objects.view(torch.uint8).sum(0, dtype=torch.uint8)
 
 
+def has(objects: Tensor, count: int) -> Tensor:
+    """Whether there are exactly so many. In place, since `==` is not vectorised on a CPU."""
+    return size(objects).eq_(count).view(torch.bool)
+
+
 def of(one: Tensor, values: Tensor) -> Tensor:
     """The value of the one object in a set."""
-    return (values * one).sum(0, dtype=values.dtype)
+    return _only(one, values).sum(0, dtype=values.dtype)
 
 
 def greatest(objects: Tensor, values: Tensor) -> Tensor:
     """The greatest of their values, none of which is negative."""
-    return (values * objects).amax(0)
+    return _only(objects, values).amax(0)
+
+
+def _only(objects: Tensor, values: Tensor) -> Tensor:
+    """Zero for the other objects. Bytes multiply faster than booleans do."""
+    return values * objects.view(torch.uint8)

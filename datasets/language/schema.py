@@ -22,6 +22,9 @@ class Schema:
         if len(set(self.words)) < len(self.words):
             raise InputError("In this world, attributes and directions must be distinct words.")
 
+    def __hash__(self) -> int:
+        return hash(self.words)  # its mappings have no hash
+
     @cached_property
     def words(self) -> tuple[str, ...]:
         """Those that a program may hold."""
@@ -73,5 +76,5 @@ class Schema:
         ]
 
 
-# Builds a program of the operations that every `World` has.
-call = Schema({"color": (), "shape": ()}, DIRECTIONS, GEOMETRY).call
+FLAT = Schema({"color": (), "shape": ()}, DIRECTIONS, GEOMETRY)  # what every `World` has
+call = FLAT.call

@@ -6,6 +6,7 @@ each answer. So it is never asked where it is ill-posed, nor at all if it cannot
 
 import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import add
 from random import Random
@@ -85,9 +86,8 @@ def _fill(
             grammar.sample(family, depth, random) for _ in range(int((quota - total) / each) + 8)
         ]
         fresh = [question for question in dict.fromkeys(draws) if question not in scenes_by_answer]
-        table = task.solve([question.program for question in fresh], scenes).T.cpu().numpy()
-        for question, answers in zip(fresh, table, strict=True):
-            scenes_by_answer[question] = _balanceable(task, question.program, answers)
+        balanceable = _balanceable(task, [question.program for question in fresh], scenes)
+        scenes_by_answer.update(zip(fresh, balanceable, strict=True))
         for question in draws:
             if total < quota and (having := scenes_by_answer[question]):
                 more = min(COPIES, min(map(len, having.values())) - copies[question])
@@ -104,20 +104,28 @@ def _fill(
     ]
 
 
-def _balanceable(task: Task, program: Program, answers: np.ndarray) -> dict[int, np.ndarray]:
-    """The scenes in which a program has each answer; or nothing, if too few answers occur."""
-    wanted = _possible(task, program)
-    having = {answer: rows for answer in wanted if len(rows := (answers == answer).nonzero()[0])}
-    return having if len(having) >= max(2, LEAST_SHARE_OF_ANSWERS * len(wanted)) else {}
+def _balanceable(
+    task: Task, programs: Sequence[Program], scenes: Scenes
+) -> Iterator[dict[int, np.ndarray]]:
+    """For each program, the scenes in which it has each answer; or nothing, if too few occur."""
+    table = task.solve(programs, scenes).T.cpu().numpy()
+    possible = {type_: _possible(task, type_) for type_ in {program.type for program in programs}}
+    where = {answer: table == answer for answer in set().union(*possible.values())}
+    occurs = {answer: mask.any(1).tolist() for answer, mask in where.items()}
+    for n, program in enumerate(programs):
+        wanted = possible[program.type]
+        found = [answer for answer in wanted if occurs[answer][n]]
+        enough = len(found) >= max(2, LEAST_SHARE_OF_ANSWERS * len(wanted))
+        yield {answer: where[answer][n].nonzero()[0] for answer in found} if enough else {}
 
 
 def _spaced(scenes: np.ndarray, count: int, random: Random) -> list[int]:
     """So many of them, evenly spaced from a random start, and so none twice."""
-    start = int(random.random() * len(scenes))
-    return scenes[(start + np.arange(count) * len(scenes) // count) % len(scenes)].tolist()
+    start, total = int(random.random() * len(scenes)), len(scenes)
+    return [scenes.item((start + n * total // count) % total) for n in range(count)]
 
 
-def _possible(task: Task, program: Program) -> list[int]:
+def _possible(task: Task, type_: str) -> list[int]:
     most = min(MOST_COUNTED, math.ceil(task.simulator.objects / 2))
-    words = ("yes", "no") if program.type == "truth" else task.schema.spoken(program.type, most)
+    words = ("yes", "no") if type_ == "truth" else task.schema.spoken(type_, most)
     return [task.answers.index(word) for word in words if word in task.answers]

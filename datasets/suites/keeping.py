@@ -13,7 +13,14 @@ Keeper = Callable[[Callable[[], Arrays]], Arrays]  # gives what it has kept, or 
 
 
 def kept(keeper: Keeper, draw: Callable[[], Questions]) -> Questions:
-    return _restored(keeper(lambda: _packed(draw())))
+    drawn: list[Questions] = []
+
+    def make() -> Arrays:
+        drawn.append(draw())
+        return _packed(drawn[0])
+
+    arrays = keeper(make)
+    return drawn[0] if drawn else _restored(arrays)
 
 
 def _packed(questions: Questions) -> Arrays:

@@ -9,6 +9,7 @@ import torch
 from sortofclevr.datasets import streams
 from sortofclevr.datasets.language.executor import execute
 from sortofclevr.datasets.language.geometry import DIRECTIONS
+from sortofclevr.datasets.language.operations import relate
 from sortofclevr.datasets.language.programs import operation
 from sortofclevr.datasets.language.schema import Schema, call
 from sortofclevr.datasets.scenes import ABSENT, Scenes
@@ -255,3 +256,32 @@ def test_a_schema_alone_runs_any_attributes_continuous_places_and_its_own_operat
     ]
     assert said == [*map(expected, schema.describe(scenes))]
     assert len({row[0] for row in said}) > 5
+
+
+@operation("direction", "one", gives="objects", hop=True)
+def beyond(rows, one):
+    objects = relate.run(rows, one)
+    rows.require(objects.any(0))
+    return objects
+
+
+@pytest.mark.parametrize("objects", [3, 8, 9, 15, 16])
+def test_programs_that_share_scenes_answer_as_each_does_alone(objects, device):
+    """Together they look their hops up in a table, which must keep what an operation requires."""
+    colors = [f"color{n}" for n in range(objects)]
+    schema = Schema({"color": colors}, DIRECTIONS, [beyond])
+    task = Task(None, None, schema.answers(objects), (0, 0), own_schema=schema)
+    generator = torch.Generator().manual_seed(0)
+    absent = torch.rand(50, objects, generator=generator) < 0.2
+    scenes = Scenes(
+        torch.rand(50, objects, 2, generator=generator),
+        colors=torch.arange(objects).expand(50, -1).masked_fill(absent, ABSENT),
+    ).to(device)
+    programs = [
+        schema.call("count", beyond(direction, schema.call("find", color)))
+        for direction in DIRECTIONS
+        for color in colors
+    ]
+    together = task.solve(programs, scenes)
+    assert torch.equal(together, torch.cat([task.solve([one], scenes) for one in programs], 1))
+    assert (together >= 0).any() and not (together == task.answers.index("0")).any()

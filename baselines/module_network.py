@@ -54,7 +54,9 @@ class Relate(nn.Module):
         query, key = (
             f(cells).unflatten(2, (-1, KEY)).transpose(1, 2) for f in (self.query, self.key)
         )
-        scores = query @ key.mT + 4 * self.by_offset(self.offsets).permute(2, 0, 1)
+        # Calling the embedding gives the same, but its gradient is slow for rows this short.
+        by_offset = (4 * self.by_offset.weight.T).index_select(1, self.offsets.flatten())
+        scores = query @ key.mT + by_offset.view(-1, GRID**2, GRID**2)
         if present is None:
             return (scores - 4).sigmoid()
         weights = present[:, None]
@@ -98,13 +100,13 @@ class Modules(nn.Module):
         matrices: dict[str, Tensor] = {}
         attention = cells.new_zeros(len(layouts), GRID**2)
 
-        def find(step: Step) -> Tensor:
-            return found.index_select(0, image_of[step.rows] * len(self.words) + step.words)
+        def find(image: Tensor, words: Tensor) -> Tensor:
+            return found.index_select(0, image * len(self.words) + words)
 
         def apply(step: Step, *inputs: Tensor) -> Tensor:
-            image, operation = image_of[step.rows], step.operation
-            if inputs and inputs[0].shape[1] == GRID**2:  # what the last module was shown
-                attention[step.rows] = inputs[0].detach()
+            image, operation = image_of.index_select(0, step.rows), step.operation
+            if not self.training and inputs and inputs[0].shape[1] == GRID**2:
+                attention[step.rows] = inputs[0].detach()  # what the last module was shown
             if operation in self.relate:
                 if operation not in matrices:
                     matrices[operation] = self.relate[operation](
@@ -113,9 +115,9 @@ class Modules(nn.Module):
                 table = matrices[operation]
                 own = table.flatten(0, 1).index_select(0, image * table.shape[1] + step.words)
                 source = inputs[0] if operation == "step" else _focus(inputs[0])
-                return (source[:, None] @ own)[:, 0]
+                return _pool(source, own)
             if operation in self.describe:
-                pooled = (_focus(inputs[0])[:, None] @ cells.index_select(0, image))[:, 0]
+                pooled = _pool(_focus(inputs[0]), cells.index_select(0, image))
                 return self.describe[operation](pooled)
             if operation in self.compare:
                 return self.compare[operation](torch.cat(inputs, dim=1))
@@ -123,9 +125,9 @@ class Modules(nn.Module):
                 case "everything":
                     return present[image, 0]
                 case "find" | "half":
-                    return find(step)
+                    return find(image, step.words)
                 case "filter":
-                    return inputs[0].minimum(find(step))
+                    return inputs[0].minimum(find(image, step.words))
                 case "and":
                     return inputs[0].minimum(inputs[1])
                 case "or":
@@ -137,7 +139,7 @@ class Modules(nn.Module):
                 case "exists":
                     return self._exists(inputs[0])
                 case "in_half":
-                    return self._exists(inputs[0].minimum(find(step)))
+                    return self._exists(inputs[0].minimum(find(image, step.words)))
             raise Unsupported(f"it has no module for {operation}.")
 
         machine = StackMachine(layouts, torch.arange(len(layouts)), self.schema, images.device)
@@ -152,6 +154,11 @@ class Modules(nn.Module):
 
 def _head(inputs: int, answers: int) -> nn.Module:
     return nn.Sequential(mlp(inputs, 32, 32, activation=nn.SiLU), nn.Linear(32, answers))
+
+
+def _pool(attention: Tensor, values: Tensor) -> Tensor:
+    """The sum over cells of [questions, cells, width] values, each weighted by its attention."""
+    return attention.unsqueeze(1).bmm(values).squeeze(1)
 
 
 def _focus(attention: Tensor) -> Tensor:

@@ -1,13 +1,31 @@
-"""Vaswani et al., "Attention Is All You Need" (2017), as an encoder and a one-token decoder.
+"""Vaswani et al., "Attention Is All You Need" (2017), over an image's cells or its keypoints.
 
-Self-attention runs over the image's cells once for an image; each question then reads them
-through cross-attention. Departure: an LSTM reads the words.
+Cells: self-attention runs once for an image, and each question reads the result through
+cross-attention, as a decoder of one token. Keypoints (Finn et al., 2016): a few learnt points, each
+with its exact place, attend to one another beside the question. Departure: an LSTM reads the words.
 """
 
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import torch
 from torch import Tensor, nn
 
+from ..datasets.language.grammar import Templates
+from ..datasets.task import Task
+from ..harness.contract.network import resized
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import Baseline, ByImage, CellEncoder, Explained, QuestionEncoder, attending, mlp
+from .encoders import (
+    CELL,
+    Baseline,
+    ByImage,
+    CellEncoder,
+    Explained,
+    QuestionEncoder,
+    attending,
+    convolution,
+    mlp,
+)
 
 WIDTH, HEADS = 64, 4
 
@@ -61,8 +79,59 @@ class EncoderDecoder(nn.Module):
         return attending(self.head(by_image.collect(tokens)), *maps)
 
 
+class Keypoints(nn.Module):
+    """Images as [images, points, WIDTH]: what is under each of a few spatial softmaxes, and where."""
+
+    places: Tensor
+
+    def __init__(self, grid: int, points: int = 8, width: int = 32) -> None:
+        super().__init__()
+        self.size = CELL * grid
+        self.layers = nn.Sequential(convolution(3, width, 5, 5, 0), convolution(width, width, 3, 1, 1))
+        self.scores, self.offsets = nn.Linear(width, points), nn.Linear(width, 2)
+        self.what, self.where = nn.Linear(width, WIDTH), nn.Linear(2, WIDTH)
+        steps = torch.linspace(-2, 2, self.size // 5)
+        self.register_buffer("places", torch.cartesian_prod(steps, steps), persistent=False)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Also gives each point's [images, points, patches] softmax."""
+        patches = self.layers(resized(images, self.size)).flatten(2).mT
+        maps = self.scores(patches).mT.softmax(-1)
+        places = self.places + 0.1 * self.offsets(patches)
+        return self.what(maps @ patches) + self.where(maps @ places), maps
+
+
+class PointEncoder(nn.Module):
+    def __init__(self, vocabulary: Vocabulary, grid: int, depth: int = 3) -> None:
+        super().__init__()
+        self.points, self.question = Keypoints(grid), QuestionEncoder(vocabulary, WIDTH)
+        self.modulation = nn.Linear(WIDTH, 2 * WIDTH)
+        self.layers = nn.ModuleList(Layer() for _ in range(depth))
+        self.head = nn.Sequential(
+            nn.LayerNorm(WIDTH), mlp(WIDTH, WIDTH), nn.Linear(WIDTH, len(vocabulary.answers))
+        )
+
+    def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Explained:
+        points, maps = self.points(images)
+        gain, shift = self.modulation(self.question(words))[:, None].chunk(2, -1)
+        tokens, attended = torch.addcmul(shift, 1 + gain, points.index_select(0, image_of)), []
+        for layer in self.layers:
+            tokens, attention = layer(tokens)
+            attended.append(attention.detach().mean((1, 2)))
+        seen = torch.stack(attended).mean(0)[:, None] @ maps.detach().index_select(0, image_of)
+        return attending(self.head(tokens.mean(1)), seen[:, 0])
+
+
 class Transformer(Baseline):
-    """Self-attention over the image's cells, read by the question through cross-attention."""
+    """Self-attention over the image's cells or keypoints, read by the question."""
+
+    tokens: Literal["keypoints"] | None = None  # in place of cells
+
+    @classmethod
+    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Angles and lines need places to the pixel, which cells learn only from endless scenes."""
+        exact = isinstance(task.known_grammar, Templates) and "ternary" in task.templates.kinds
+        return {**super().defaults_for(task, settings), **({"tokens": "keypoints"} if exact else {})}
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        return EncoderDecoder(vocabulary, self.grid)
+        return (PointEncoder if self.tokens else EncoderDecoder)(vocabulary, self.grid)

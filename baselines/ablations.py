@@ -4,9 +4,8 @@ from torch import Tensor, nn
 
 from ..datasets.images.views import BLIND, View
 from ..datasets.task import Task
-from ..harness.contract.network import Network
 from ..harness.contract.vocabulary import PADDING, Vocabulary
-from .encoders import Baseline
+from .baseline import Baseline, BuiltIn
 from .fusion import WIDTH, Fused, Product, classifier, image_vector, question_vector
 
 
@@ -20,7 +19,7 @@ class Deaf(nn.Sequential):
         return super().forward(images).index_select(0, image_of)
 
 
-class QuestionOnly(Network):
+class QuestionOnly(BuiltIn):
     """An LSTM that never sees the image."""
 
     def image_view(self, task: Task) -> View:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import Baseline
+from .baseline import Baseline
 from .fusion import WIDTH, Fused, classifier, image_vector, question_vector
 
 

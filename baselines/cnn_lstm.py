@@ -11,16 +11,16 @@ from torch import nn
 
 from ..harness.contract.method import PaperRow
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import CellEncoder, QuestionEncoder, mlp
+from .encoders import CellEncoder, Grid, QuestionEncoder, mlp
 from .fusion import WIDTH, Concatenation, Fused, Product, classifier, image_vector, question_vector
 from .published import SIZES, PublishedNetwork, Sizes
 
 
-def published(vocabulary: Vocabulary, grid: int, sizes: Sizes) -> nn.Module:
+def published(vocabulary: Vocabulary, grid: Grid, sizes: Sizes) -> nn.Module:
     """The Relation Network's CNN, with an MLP as deep and wide as its g and f together."""
     cells, question = CellEncoder(grid, sizes.channels), QuestionEncoder(vocabulary, 32)
     head = nn.Sequential(
-        mlp(grid**2 * cells.width + question.width, *sizes.g),
+        mlp(grid.side**2 * cells.width + question.width, *sizes.g),
         sizes.head(sizes.g[-1], len(vocabulary.answers)),
     )
     return Fused(nn.Sequential(cells, nn.Flatten()), question, Concatenation(), head)
@@ -36,7 +36,8 @@ class CnnLstm(PublishedNetwork):
 
     def ignored_parameters(self) -> Mapping[str, str]:
         unused = self.design != "tuned" and self.fusion == "product"
-        return {"fusion": f"with design={self.design}, which concatenates"} if unused else {}
+        own = {"fusion": f"with design={self.design}, which concatenates"} if unused else {}
+        return {**super().ignored_parameters(), **own}
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         if self.design != "tuned":

@@ -10,15 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import (
-    Baseline,
-    CellEncoder,
-    Explained,
-    QuestionEncoder,
-    attending,
-    glimpse,
-    mlp,
-)
+from .baseline import Baseline
+from .encoders import CellEncoder, Explained, Grid, QuestionEncoder, attending, glimpse, mlp
 from .fusion import classifier
 
 WIDTH, EPISODES, GLIMPSES = 64, 3, 4
@@ -27,7 +20,7 @@ WIDTH, EPISODES, GLIMPSES = 64, 3, 4
 class Memory(nn.Module):
     snake: Tensor
 
-    def __init__(self, vocabulary: Vocabulary, grid: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: Grid) -> None:
         super().__init__()
         cells = CellEncoder(grid)
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH), nn.ReLU())
@@ -43,7 +36,7 @@ class Memory(nn.Module):
             for _ in range(EPISODES)
         )
         self.head = classifier(2 * WIDTH, vocabulary)
-        snake = torch.arange(grid**2).view(grid, grid)
+        snake = torch.arange(grid.side**2).view(grid.side, grid.side)
         snake[1::2] = snake[1::2].flip(1)
         self.register_buffer("snake", snake.flatten(), persistent=False)  # its own inverse
 

@@ -1,22 +1,26 @@
 """Image and question encoders that the baselines share."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import NamedTuple
 
 import torch
-from annotated_types import Interval, MultipleOf
 from torch import Tensor, nn
 
 from ..datasets import streams
-from ..datasets.images.views import View
-from ..datasets.task import Task
-from ..harness.contract.network import Network, resized
+from ..harness.contract.network import resized
 from ..harness.contract.vocabulary import PADDING, Vocabulary
 
 SIZE, CELL = 75, 15  # pixels each way: of the usual image, and of a cell of its grid
 Explained = tuple[Tensor, dict[str, Tensor]]  # logits, with attention or features for the report
+
+
+class Grid(NamedTuple):
+    """The cells that a network sees an image as."""
+
+    side: int
+    pretrained: bool = False  # whether they arrive as a frozen model's features, and not as pixels
 
 
 def mlp(*sizes: int, activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
@@ -49,25 +53,31 @@ class CellEncoder(nn.Module):
 
     By default, 5×5 patches and a 3×3 convolution are max-pooled to the grid. Given `strided`,
     it is instead the published stack of four stride-2 convolutions with those channels.
+    Pretrained features are already cells, and are only narrowed.
     """
 
     coordinates: Tensor
 
-    def __init__(self, grid: int, strided: Sequence[int] = (), sharp: bool = False) -> None:
+    def __init__(self, grid: Grid, strided: Sequence[int] = (), sharp: bool = False) -> None:
         super().__init__()
-        if strided:
-            layers = [convolution(i, o, 3, 2, 1) for i, o in pairwise([3, *strided])]
+        self.size, width = CELL * grid.side, 96 if sharp else 64
+        if grid.pretrained:
+            self.size, width = grid.side, 256
+            layers = [nn.LazyBatchNorm2d(), nn.Dropout(0.3), nn.LazyConv2d(width, 1), nn.GELU()]
+        elif strided:
+            layers, width = (
+                [convolution(i, o, 3, 2, 1) for i, o in pairwise([3, *strided])],
+                strided[-1],
+            )
         else:
-            layers = [convolution(3, 32, 5, 5, 0), convolution(32, 64, 3, 1, 1), nn.MaxPool2d(3)]
-        if sharp:
-            layers[-1] = SharpPool()
-        self.grid, self.layers = grid, nn.Sequential(*layers)
-        self.width = (strided[-1] if strided else 96 if sharp else 64) + 2
-        steps = torch.linspace(-1.5, 1.5, grid)
+            layers = [convolution(3, 32, 5, 5, 0), convolution(32, 64, 3, 1, 1)]
+            layers.append(SharpPool() if sharp else nn.MaxPool2d(3))
+        self.layers, self.width = nn.Sequential(*layers), width + 2
+        steps = torch.linspace(-1.5, 1.5, grid.side)
         self.register_buffer("coordinates", torch.cartesian_prod(steps, steps), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        cells = self.layers(resized(images, CELL * self.grid)).flatten(2).mT
+        cells = self.layers(resized(images, self.size)).flatten(2).mT
         return torch.cat([cells, self.coordinates.expand(len(cells), -1, -1)], dim=-1)
 
 
@@ -135,23 +145,3 @@ def attending(logits: Tensor, *attention: Tensor) -> Explained:
     """Logits with a map: the mean of some [questions, cells] attention."""
     mean = torch.stack(attention).mean(0)
     return logits, {"attention": mean.unflatten(1, (math.isqrt(mean.shape[1]), -1))}
-
-
-class Baseline(Network):
-    """The built-in networks work on squares, so larger images are shrunk before they are kept."""
-
-    # The square's side. None is 75.
-    size: Annotated[int, Interval(ge=CELL * 2, le=CELL * 15), MultipleOf(CELL)] | None = None
-
-    @classmethod
-    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
-        least = task.known_world.least_side if task.known_world else 0
-        size = {"size": CELL * math.ceil(least / CELL)} if least > SIZE else {}
-        return {**super().defaults_for(task, settings), **size}
-
-    @property
-    def grid(self) -> int:
-        return (self.size or SIZE) // CELL
-
-    def image_view(self, task: Task) -> View:
-        return View.at_most(CELL * self.grid, task.image_size)

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import Baseline, CellEncoder, Explained, QuestionEncoder, convolution, mlp
+from .baseline import Baseline
+from .encoders import CellEncoder, Explained, Grid, QuestionEncoder, convolution, mlp
 from .fusion import classifier
 
 WIDTH, CONVOLUTIONS, BLOCKS = 64, 4, 2
@@ -29,9 +30,9 @@ class Block(nn.Module):
 
 
 class Modulated(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, grid: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: Grid) -> None:
         super().__init__()
-        self.grid = grid
+        self.side = grid.side
         cells, self.question = CellEncoder(grid, sharp=True), QuestionEncoder(vocabulary)
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH))
         self.stem = nn.ModuleList(convolution(WIDTH, WIDTH, 3, 1, 1) for _ in range(CONVOLUTIONS))
@@ -40,7 +41,7 @@ class Modulated(nn.Module):
         self.head = classifier(2 * WIDTH, vocabulary)
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Explained:
-        grid = self.cells(images).mT.unflatten(2, (self.grid, self.grid))
+        grid = self.cells(images).mT.unflatten(2, (self.side, self.side))
         for layer in self.stem:
             grid = grid + layer(grid)
         change, beta = self.generator(self.question(words)).view(-1, 2, BLOCKS, 1, WIDTH).unbind(1)

@@ -4,19 +4,19 @@ import torch
 from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import CellEncoder, QuestionEncoder, mlp
+from .encoders import CellEncoder, Grid, QuestionEncoder, mlp
 
 WIDTH = 256
 
 
-def image_vector(grid: int) -> nn.Module:
+def image_vector(grid: Grid) -> nn.Module:
     """No ReLU at the end: the sign of a product is what lets a question select features."""
     cells = CellEncoder(grid)
     return nn.Sequential(
         cells,
         nn.Linear(cells.width, 32),
         nn.Flatten(),
-        nn.Linear(grid**2 * 32, WIDTH, bias=False),
+        nn.Linear(grid.side**2 * 32, WIDTH, bias=False),
         nn.BatchNorm1d(WIDTH),
     )
 

@@ -27,7 +27,8 @@ from ..harness.contract.network import ink, resized
 from ..harness.contract.prediction import Prediction
 from ..harness.contract.recipe import Recipe, Trained
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import SIZE, Baseline, convolution, mlp
+from .baseline import Baseline
+from .encoders import SIZE, convolution, mlp
 
 GRID, WIDTH, KEY = 8, 64, 12
 DIRECTED, UNDIRECTED = ("relate", "step"), ("closest", "furthest", "same_shape", "others_of_shape")
@@ -178,7 +179,8 @@ class ModuleNetwork(Baseline):
             raise Unsupported("it has no module that relates three objects.")
 
     def ignored_parameters(self) -> Mapping[str, str]:
-        return {"size": "by this network, whose grid is fixed"} if self.size else {}
+        unused = [name for name in ("size", "features", "dropout") if getattr(self, name)]
+        return dict.fromkeys(unused, "by this network, whose layers are fixed")
 
     def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
         """In training, `task` is the one trained on, whose grammar may not be `self.task`'s."""

@@ -1,5 +1,6 @@
 """The baselines of Antol et al., "VQA" (2015), that only count or look up training examples."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -43,7 +44,7 @@ class QuestionPrior(Prior):
         from scipy import sparse
 
         super().fit(batch, answers)
-        distinct = dict.fromkeys(map(tokenize, dict.fromkeys(batch.questions)))
+        distinct = dict.fromkeys(map(self.key, dict.fromkeys(batch.questions)))
         self.numbers = {words: n for n, words in enumerate(distinct, start=1)}
         # Sparse, since there can be as many texts as questions, and thousands of answers.
         self.asked = self.number(batch.questions)
@@ -52,14 +53,40 @@ class QuestionPrior(Prior):
             (np.ones(len(answers)), tuple(c.numpy() for c in cells)), shape
         )
 
+    def key(self, text: str) -> tuple[str, ...]:
+        """Equal for questions that count as the same."""
+        return tokenize(text)
+
     def number(self, texts: Sequence[str]) -> Tensor:
         """0 for a question that training never asked."""
-        known = {text: self.numbers.get(tokenize(text), 0) for text in set(texts)}
+        known = {text: self.numbers.get(self.key(text), 0) for text in set(texts)}
         return torch.tensor([known[text] for text in texts], dtype=torch.int64, device=self.device)
 
     def votes(self, batch: Batch) -> Tensor:
         rows = self.number(batch.questions).cpu().numpy()
         return torch.from_numpy(self.counts[rows].toarray()).to(self.device)
+
+
+class QuestionTypePrior(QuestionPrior):
+    """The commonest answer to each type of question, such as "how many" or "what color is the".
+
+    A question's type is its longest opening that at least `least` training questions share.
+    """
+
+    words: Count = 4  # in an opening, at most
+    least: Count = 30
+
+    def fit(self, batch: Batch, answers: Tensor) -> None:
+        self.openings = Counter(start for text in batch.questions for start in self._starts(text))
+        super().fit(batch, answers)
+
+    def key(self, text: str) -> tuple[str, ...]:
+        return next((s for s in self._starts(text) if self.openings[s] >= self.least), ())
+
+    def _starts(self, text: str) -> list[tuple[str, ...]]:
+        """The longest first."""
+        words = tokenize(text)[: self.words]
+        return [words[:n] for n in range(len(words), 0, -1)]
 
 
 class NearestNeighbor(QuestionPrior):

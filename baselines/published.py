@@ -8,7 +8,8 @@ from torch import nn
 from ..datasets.language.phrases import Phrases
 from ..datasets.task import Task
 from ..harness.contract.network import Network
-from .encoders import Baseline, mlp
+from .baseline import Baseline
+from .encoders import mlp
 
 
 class PublishedNetwork(Baseline):
@@ -34,8 +35,9 @@ class PublishedNetwork(Baseline):
         # On `programs` they cost 0.6 points and save little, since drawing questions takes longer.
         phrased = isinstance(task.known_grammar, Phrases)
         long = settings.get("examples", cls.examples) >= Network.examples
-        larger = cls.long_run if long and not (own_recipe or phrased) else {}
-        return {**super().defaults_for(task, settings), **larger}
+        usual = super().defaults_for(task, settings)
+        larger = long and not (own_recipe or phrased or usual.get("epochs"))
+        return {**usual, **(cls.long_run if larger else {})}
 
 
 class Sizes(NamedTuple):

@@ -13,13 +13,13 @@ from torch import Tensor, nn
 
 from ..harness.contract.method import PaperRow
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import ByImage, CellEncoder, QuestionEncoder, mlp
+from .encoders import ByImage, CellEncoder, Grid, QuestionEncoder, mlp
 from .published import SIZES, PublishedNetwork, Sizes
 
 
 class GatedRelations(nn.Module):
     def __init__(
-        self, vocabulary: Vocabulary, grid: int, width: int = 64, hidden: int = 128
+        self, vocabulary: Vocabulary, grid: Grid, width: int = 64, hidden: int = 128
     ) -> None:
         super().__init__()
         self.cells, self.question = CellEncoder(grid), QuestionEncoder(vocabulary)
@@ -65,7 +65,7 @@ def _unit_rms(vectors: Tensor) -> Tensor:
 
 
 class ConcatenatedRelations(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, grid: int, sizes: Sizes) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: Grid, sizes: Sizes) -> None:
         super().__init__()
         self.cells, self.question = (
             CellEncoder(grid, sizes.channels),

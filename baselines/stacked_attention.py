@@ -5,6 +5,7 @@ and the query are multiplied, not added, and a hop takes four glimpses (with one
 it stays near chance); a hop has its own values and a small MLP; the classifier has hidden layers.
 """
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 import torch
@@ -12,7 +13,8 @@ from annotated_types import Interval
 from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import PADDING, Vocabulary
-from .encoders import Baseline, CellEncoder, Explained, QuestionEncoder, attending, glimpse, mlp
+from .baseline import Baseline
+from .encoders import CellEncoder, Explained, Grid, QuestionEncoder, attending, glimpse, mlp
 from .fusion import classifier
 
 WIDTH, GLIMPSES = 96, 4
@@ -21,10 +23,10 @@ WIDTH, GLIMPSES = 96, 4
 class ConvolutionalQuestion(nn.Module):
     """Unigram, bigram and trigram filters, each max-pooled over the question."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(len(vocabulary.words), 32, padding_idx=PADDING)
-        self.filters = nn.ModuleList(nn.Conv1d(32, WIDTH // 3, n, padding=n - 1) for n in (1, 2, 3))
+        self.filters = nn.ModuleList(nn.Conv1d(32, width // 3, n, padding=n - 1) for n in (1, 2, 3))
 
     def forward(self, words: Tensor) -> Tensor:
         embedded, absent = self.embedding(words).mT, (words == PADDING)[:, None]
@@ -33,14 +35,14 @@ class ConvolutionalQuestion(nn.Module):
 
 
 class Hop(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.key, self.value = nn.Linear(WIDTH, WIDTH, bias=False), nn.Linear(WIDTH, WIDTH)
-        self.query, self.score = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, GLIMPSES, bias=False)
+        self.key, self.value = nn.Linear(width, width, bias=False), nn.Linear(width, width)
+        self.query, self.score = nn.Linear(width, width), nn.Linear(width, GLIMPSES, bias=False)
         self.refine = nn.Sequential(
-            nn.LayerNorm(WIDTH),
-            mlp(WIDTH, 2 * WIDTH, activation=nn.SiLU),
-            nn.Linear(2 * WIDTH, WIDTH),
+            nn.LayerNorm(width),
+            mlp(width, 2 * width, activation=nn.SiLU),
+            nn.Linear(2 * width, width),
         )
 
     def forward(self, cells: Tensor, query: Tensor, image_of: Tensor) -> tuple[Tensor, Tensor]:
@@ -51,12 +53,14 @@ class Hop(nn.Module):
 
 
 class Stack(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, grid: int, question: nn.Module, hops: int) -> None:
+    def __init__(
+        self, grid: Grid, width: int, question: nn.Module, hops: int, head: Callable[[], nn.Module]
+    ) -> None:
         super().__init__()
         cells = CellEncoder(grid)
-        self.cells = nn.Sequential(cells, mlp(cells.width, WIDTH, WIDTH), nn.LayerNorm(WIDTH))
-        self.question, self.hops = question, nn.ModuleList(Hop() for _ in range(hops))
-        self.head = classifier(WIDTH, vocabulary)
+        self.cells = nn.Sequential(cells, mlp(cells.width, width, width), nn.LayerNorm(width))
+        self.question, self.hops = question, nn.ModuleList(Hop(width) for _ in range(hops))
+        self.head = head()
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Explained:
         cells, query, maps = self.cells(images), self.question(words), []
@@ -72,7 +76,15 @@ class StackedAttention(Baseline):
     hops: Annotated[int, Interval(ge=1, le=8)] = 2
     question_encoder: Literal["lstm", "cnn"] = "lstm"
 
+    @property
+    def width(self) -> int:
+        """Photographs have hundreds of kinds of thing."""
+        return 2 * WIDTH if self.features else WIDTH
+
+    def head(self, vocabulary: Vocabulary) -> nn.Module:
+        return classifier(self.width, vocabulary)
+
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        if self.question_encoder == "cnn":
-            return Stack(vocabulary, self.grid, ConvolutionalQuestion(vocabulary), self.hops)
-        return Stack(vocabulary, self.grid, QuestionEncoder(vocabulary, WIDTH), self.hops)
+        encoder = ConvolutionalQuestion if self.question_encoder == "cnn" else QuestionEncoder
+        question = encoder(vocabulary, self.width)
+        return Stack(self.grid, self.width, question, self.hops, lambda: self.head(vocabulary))

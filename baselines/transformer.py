@@ -15,12 +15,13 @@ from ..datasets.language.grammar import Templates
 from ..datasets.task import Task
 from ..harness.contract.network import resized
 from ..harness.contract.vocabulary import Vocabulary
+from .baseline import Baseline
 from .encoders import (
     CELL,
-    Baseline,
     ByImage,
     CellEncoder,
     Explained,
+    Grid,
     QuestionEncoder,
     attending,
     convolution,
@@ -57,7 +58,9 @@ class Layer(nn.Module):
 
 
 class EncoderDecoder(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, grid: int, encode: int = 3, decode: int = 3) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, grid: Grid, encode: int = 3, decode: int = 3
+    ) -> None:
         super().__init__()
         cells, self.question = CellEncoder(grid, sharp=True), QuestionEncoder(vocabulary, WIDTH)
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH))
@@ -80,14 +83,16 @@ class EncoderDecoder(nn.Module):
 
 
 class Keypoints(nn.Module):
-    """Images as [images, points, WIDTH]: what is under each of a few spatial softmaxes, and where."""
+    """Images as [images, points, WIDTH]: what is under each spatial softmax, and where."""
 
     places: Tensor
 
-    def __init__(self, grid: int, points: int = 8, width: int = 32) -> None:
+    def __init__(self, grid: Grid, points: int = 8, width: int = 32) -> None:
         super().__init__()
-        self.size = CELL * grid
-        self.layers = nn.Sequential(convolution(3, width, 5, 5, 0), convolution(width, width, 3, 1, 1))
+        self.size = CELL * grid.side
+        self.layers = nn.Sequential(
+            convolution(3, width, 5, 5, 0), convolution(width, width, 3, 1, 1)
+        )
         self.scores, self.offsets = nn.Linear(width, points), nn.Linear(width, 2)
         self.what, self.where = nn.Linear(width, WIDTH), nn.Linear(2, WIDTH)
         steps = torch.linspace(-2, 2, self.size // 5)
@@ -102,7 +107,7 @@ class Keypoints(nn.Module):
 
 
 class PointEncoder(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, grid: int, depth: int = 3) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: Grid, depth: int = 3) -> None:
         super().__init__()
         self.points, self.question = Keypoints(grid), QuestionEncoder(vocabulary, WIDTH)
         self.modulation = nn.Linear(WIDTH, 2 * WIDTH)
@@ -131,7 +136,16 @@ class Transformer(Baseline):
     def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         """Angles and lines need places to the pixel, which cells learn only from endless scenes."""
         exact = isinstance(task.known_grammar, Templates) and "ternary" in task.templates.kinds
-        return {**super().defaults_for(task, settings), **({"tokens": "keypoints"} if exact else {})}
+        return {
+            **super().defaults_for(task, settings),
+            **({"tokens": "keypoints"} if exact else {}),
+        }
+
+    def ignored_parameters(self) -> Mapping[str, str]:
+        unused = {"tokens": "with features, which are cells"} if self.features else {}
+        return {**super().ignored_parameters(), **unused}
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        return (PointEncoder if self.tokens else EncoderDecoder)(vocabulary, self.grid)
+        return (PointEncoder if self.tokens and not self.features else EncoderDecoder)(
+            vocabulary, self.grid
+        )

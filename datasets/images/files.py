@@ -17,6 +17,7 @@ from ..errors import InputError, Unsupported
 from ..packing import Arrays
 from ..threads import in_threads
 from .codec import read_image
+from .features import Features
 from .sources import CHUNK, Images, fingerprint
 from .views import BLIND, USUAL, Size, View, scaled
 
@@ -87,6 +88,8 @@ class Files(Images):
 
     def load(self, rows: Tensor, view: View = USUAL) -> Tensor:
         self.require(view)
+        if isinstance(view, Features):
+            return torch.stack([self.features(view, row) for row in rows.tolist()])
         size = self.usual if view == USUAL else view.size
         if isinstance(size, str):
             if len(own := self.index.sizes[rows].unique(dim=0)) > 1:
@@ -103,6 +106,9 @@ class Files(Images):
         for n, image in zip(missing, decoded, strict=True):
             images[n] = _KEPT.add(keys[n], image)
         return images
+
+    def features(self, view: Features, row: int, device: torch.device | str = "cpu") -> Tensor:
+        return view.kept(self.fingerprints[row], lambda: self._read(row, view.size).to(device))
 
     def _read(self, row: int, size: Size) -> Tensor:
         if fingerprint(image := read_image(self.paths[row])) != self.fingerprints[row]:

@@ -127,7 +127,8 @@ class Stored(Suite):
             questions.image_of,
             questions.answers,
         )
-        return f"imported-{digest_of(repr((self.task.answers, questions.texts)), arrays)[:12]}"
+        texts = self.task.answers, questions.texts, *filter(None, [questions.references])
+        return f"imported-{digest_of(repr(texts), arrays)[:12]}"
 
     @property
     def training_size(self) -> int:
@@ -192,7 +193,11 @@ class Stored(Suite):
         )
         wanted = (questions.answers != UNDEFINED) & ~self._also_tested
         # Training needs no more than this, and draws from it at every step.
-        return Questions(questions.texts, questions.image_of, questions.answers).where(wanted)
+        several = any(len(own) > 1 for own in questions.references)
+        references = self.references(questions) if several else ()
+        return Questions(
+            questions.texts, questions.image_of, questions.answers, references=references
+        ).where(wanted)
 
     @cached_property
     def _also_tested(self) -> Tensor:

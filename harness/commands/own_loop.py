@@ -71,7 +71,7 @@ class Split(Dataset[dict[str, Any]]):
                 "question": questions.texts[row],
                 "answer": answer,
                 "words": self._words[row],
-                "label": self._labels.get(answer, IGNORED),
+                "label": self.vocabulary.labels.get(answer, IGNORED),
                 "question_id": questions.ids[row] if questions.ids else row,
             }
             for row, image, answer in zip(rows, images, answers, strict=True)
@@ -84,10 +84,6 @@ class Split(Dataset[dict[str, Any]]):
     @cached_property
     def _words(self) -> Tensor:
         return self.vocabulary.encode(self._questions.texts)
-
-    @cached_property
-    def _labels(self) -> dict[str, int]:
-        return {answer: n for n, answer in enumerate(self.vocabulary.answers)}
 
 
 def dataset(

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...datasets.errors import InputError, Unsupported
+from ...datasets.errors import InputError, Unsupported, require_extra
 from ...reports.results import group
 from ...reports.summary import summarise
 from ..contract.parameters import require_range
@@ -26,7 +26,6 @@ from ..system import machine
 from ..system.files import require_writable
 from ..system.isolation import Exited, isolated
 from ..system.progress import say
-from ..training.curves import require_tensorboard
 from .quoting import Files, read_quotes, with_quotes
 
 MAX_SEEDS, MAX_JOBS = 100, 256
@@ -71,7 +70,7 @@ def run(
             "--jobs would be ignored with --slurm. Set array_parallelism there instead."
         )
     if tensorboard:
-        require_tensorboard()
+        require_extra("tensorboard", "tensorboard")
     quotes = read_quotes(quoted)
     store = Store.at(out)
     suites = [require_labels(test) for test in open_suites(suite, store, data_seed)]

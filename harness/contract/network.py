@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 import torch
 from annotated_types import Ge, Interval
 from torch import Tensor, nn
 
 from ...datasets.devices import moved
 from ...datasets.errors import InputError
-from ...datasets.examples import Examples, Mix
+from ...datasets.examples import Examples, Mix, Questions
 from ...datasets.language.grammar import KINDS
 from ...datasets.task import Task
 from .method import Batch, Method
@@ -20,7 +21,12 @@ from .vocabulary import Vocabulary
 
 
 def ink(images: Tensor) -> Tensor:
-    """uint8 images as a network's input: [images, 3, height, width] float, with white as 0."""
+    """uint8 images as a network's input: [images, 3, height, width] float, with white as 0.
+
+    Pretrained features only have their channels moved to the same place.
+    """
+    if images.is_floating_point():
+        return images.permute(0, 3, 1, 2).float()
     return images.bitwise_not().permute(0, 3, 1, 2).float().div_(255)
 
 
@@ -103,7 +109,7 @@ class Network(Method, Recipe):
         logits, extras = self._forward(
             trained, examples.images, questions.texts, questions.image_of
         )
-        loss = nn.functional.cross_entropy(logits, questions.answers)
+        loss = nn.functional.cross_entropy(logits, _targets(questions, trained.vocabulary))
         return loss + extras["loss"] if "loss" in extras else loss
 
     def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
@@ -137,3 +143,14 @@ class Network(Method, Recipe):
                 "columns."
             )
         return logits, extras
+
+
+def _targets(questions: Questions, vocabulary: Vocabulary) -> Tensor:
+    """Each question's answer or, where there are several references, each answer's share."""
+    if not questions.references:
+        return questions.answers
+    counts = np.zeros((len(questions), len(vocabulary.answers)), np.float32)
+    for row, own in zip(counts, questions.references, strict=True):
+        np.add.at(row, [vocabulary.labels[text] for text in own if text in vocabulary.labels], 1)
+    shares = counts / counts.sum(1, keepdims=True).clip(1)
+    return moved(torch.from_numpy(shares), questions.answers.device)

@@ -36,5 +36,10 @@ class Vocabulary:
         return torch.from_numpy(table[[rows[text] for text in texts]])
 
     @cached_property
+    def labels(self) -> dict[str, int]:
+        """Each answer's index."""
+        return {answer: index for index, answer in enumerate(self.answers)}
+
+    @cached_property
     def _index(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.words)}

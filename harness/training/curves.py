@@ -2,17 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
-from ...datasets.errors import InputError
-
 Log = Callable[[int, Mapping[str, float]], None]  # takes the examples seen, and values by name
-
-
-def require_tensorboard() -> None:
-    if find_spec("tensorboard") is None:
-        raise InputError('--tensorboard needs an extra. In the clone: pip install ".[tensorboard]"')
 
 
 @contextmanager

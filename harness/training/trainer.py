@@ -26,6 +26,7 @@ from ..system.timing import Stopwatch
 from . import checkpoints
 from .course import course_of
 from .curves import logging_to
+from .features import precompute
 from .updates import Updates
 from .weights import Weights, vocabulary_in
 
@@ -48,6 +49,8 @@ class Trainer:
         )
         self.course = course_of(recipe, taught, seed, device)
         self.view = self.course.view
+        for split in filter(None, [suite.splits.get("train"), self.validation]):
+            precompute(self.view, split.source, range(split.images), device)
 
         if isinstance(recipe, Method):
             recipe.device = device

@@ -4,7 +4,8 @@ import torch
 
 from sortofclevr.baselines.bilinear import CompactBilinear
 from sortofclevr.baselines.cnn_lstm import CnnLstm
-from sortofclevr.baselines.encoders import Baseline, ByImage, QuestionEncoder
+from sortofclevr.baselines.baseline import Baseline
+from sortofclevr.baselines.encoders import ByImage, QuestionEncoder
 from sortofclevr.baselines.relation_network import RelationNetwork
 from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import Vocabulary, check, list_methods, predictions, run

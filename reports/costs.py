@@ -22,7 +22,8 @@ _TIMES = {
 def errors_against_time(lines: Sequence[Line]) -> list[Drawing]:
     drawings, height = [], min(7, 2.6 + 0.1 * len(lines))
     for key, (name, work) in _TIMES.items():
-        if timed := [line for line in lines if line[key] and line["accuracy"] is not None]:
+        timed = [line for line in lines if line[key] and line["accuracy"] is not None]
+        if len(timed) > 1:
             # Names are placed by where the points fall, so no layout engine may move the axes.
             figure = Figure((5.4, height), dpi=72)
             axes = figure.add_axes((0.11, 0.5 / height, 0.87, 1 - 0.6 / height))

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
@@ -100,6 +101,7 @@ def markdown(table: Table) -> str:
     return "\n\n".join(filter(None, [escape(table.caption), body, notes]))
 
 
+LETTERS_IN_A_LINE = 84  # of a table in LaTeX's `article`
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -121,6 +123,12 @@ _LATEX = str.maketrans(
 )
 
 
+def _stacked(row: Sequence[str]) -> list[Sequence[str]]:
+    """A narrower row: any interval goes on a line of its own, under its figure."""
+    parts = [re.split(r" (?=\[[\d.]+, [\d.]+\]$)", cell) for cell in row]
+    return list(zip_longest(*parts, fillvalue=""))
+
+
 def latex(table: Table) -> str:
     """Needs only booktabs. Where graphicx is loaded, a wide table shrinks to the line."""
 
@@ -132,12 +140,14 @@ def latex(table: Table) -> str:
     def line(cells: Sequence[str]) -> str:
         return "    " + " & ".join(map(escape, cells)) + r" \\"
 
+    rows = [table.headers, *table.cells, *table.quoted]
+    wide = sum(max(map(len, column)) for column in zip(*rows, strict=True)) > LETTERS_IN_A_LINE
     body = []
     for heading, row in table.rows():
         if heading:
             body += [r"    \midrule"] * bool(body)
             body.append(rf"    \multicolumn{{{len(row)}}}{{l}}{{\emph{{{escape(heading)}}}}} \\")
-        body.append(line(row))
+        body += map(line, _stacked(row) if wide else [row])
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
     return "\n".join(
         [

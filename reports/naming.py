@@ -26,7 +26,7 @@ def name_points(axes: Axes, points: np.ndarray, names: Sequence[str]) -> None:
     centres, (low, high) = axes.transData.transform(points), axes.bbox.get_points()
     taken = np.hstack([centres - RADIUS, centres + RADIUS])
     crowding = (abs(centres[:, None] - centres) < (8 * LEADING, LEADING)).all(2).sum(1)
-    for n in np.argsort(-crowding, kind="stable"):
+    for n in np.argsort(-crowding, kind="stable").tolist():
         name = names[n] if len(names[n]) <= LONGEST_NAME else f"{names[n][: LONGEST_NAME - 1]}…"
         ends = centres[n] + _STEPS
         boxes = _boxes(name, ends)
@@ -37,11 +37,11 @@ def name_points(axes: Axes, points: np.ndarray, names: Sequence[str]) -> None:
         costs = np.hypot(*_STEPS[free].T) + CROSSING * _meet(lines, np.delete(taken, n, 0)).sum(1)
         best = free[costs.argmin()]
 
-        end = axes.transData.inverted().transform(ends[best])
-        axes.text(*end, name, size=FONT, ha="left" if _STEPS[best, 0] > 0 else "right", va="center")
+        x, y = axes.transData.inverted().transform(ends[best])
+        axes.text(x, y, name, size=FONT, ha="left" if _STEPS[best, 0] > 0 else "right", va="center")
         taken = np.vstack([taken, boxes[best]])
         if best >= len(_BESIDE):
-            axes.plot(*zip(points[n], end, strict=True), color="0.6", linewidth=0.5)
+            axes.plot([points[n, 0], x], [points[n, 1], y], color="0.6", linewidth=0.5)
             taken = np.vstack([taken, lines[costs.argmin()]])
 
 
@@ -55,4 +55,5 @@ def _boxes(name: str, ends: np.ndarray) -> np.ndarray:
 def _meet(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Whether each of [..., 4] boxes overlaps any of the others."""
     own = boxes[..., None, :]
-    return ((own[..., :2] < others[:, 2:]) & (others[:, :2] < own[..., 2:])).all(-1).any(-1)
+    overlaps = (own[..., :2] < others[:, 2:]) & (others[:, :2] < own[..., 2:])
+    return np.asarray(overlaps.all(-1).any(-1))

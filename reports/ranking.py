@@ -36,10 +36,9 @@ class Ranking:
     ceiling: float | None
 
     def rank(self, entry: Entry) -> int | None:
-        """Among the measured methods that were shown no latents. Equal scores share one."""
-        rivals = [other for other in self.entries if other.kind == "measured"]
-        ahead = sum(other.score > entry.score + 1e-12 for other in rivals)
-        return ahead + 1 if entry.kind == "measured" else None
+        """Among measured methods that saw no latents. Scores that print alike share one."""
+        scores = [other.text for other in self.entries if other.kind == "measured"]
+        return scores.index(entry.text) + 1 if entry.kind == "measured" else None
 
     def place(self, score: float) -> float:
         """From 0 to 100. The scale is that of the error's logarithm, so the best lie apart."""

@@ -27,7 +27,13 @@ def test_equals_share_a_rank_and_an_oracle_has_none():
 
 @pytest.mark.parametrize(
     "accuracies",
-    [[1], [0], [1, 1, 0.5], [0.31, 0.3], [1] * 6 + [*np.linspace(0.97, 0.995, 15), 0.6, 0.5, 0.2]],
+    [
+        [1, 1],
+        [0, 0],
+        [1, 1, 0.5],
+        [0.31, 0.3],
+        [1] * 6 + [*np.linspace(0.97, 0.995, 15), 0.6, 0.5, 0.2],
+    ],
 )
 def test_every_point_is_in_view_with_a_name_that_covers_no_other(accuracies):
     times = np.random.default_rng(0).lognormal(size=len(accuracies))

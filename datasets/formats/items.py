@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
@@ -29,7 +30,17 @@ class Item:
     tags: Mapping[str, object] = field(default_factory=dict)  # results are broken down by each
 
 
-def tabulate(items: Iterable[Item], cache: Cache) -> Contents:
+class Listing(NamedTuple):
+    """A split before its images are read."""
+
+    images: list[Path]
+    questions: Questions
+
+
+UNKNOWN = Task(None, None, (), (0, 0))  # its answers and its image size are still to be found
+
+
+def tabulate(items: Iterable[Item], cache: Cache, task: Task = UNKNOWN) -> Contents:
     grouped: dict[str, list[Item]] = defaultdict(list)
     for item in items:
         if (name := SPLIT_NAMES.get(item.split.lower())) is None:
@@ -37,30 +48,35 @@ def tabulate(items: Iterable[Item], cache: Cache) -> Contents:
         grouped[name].append(item)
     if not grouped:
         raise InputError("There are no questions in it.")
-
     labels: dict[str, int] = {}
-    tables = {name: _questions(own, labels) for name, own in grouped.items()}
-    indexes = {name: Index.of(paths, cache) for name, (paths, _) in tables.items()}
+    listings = {name: listing(own, labels, task.answer_sets) for name, own in grouped.items()}
+    return assemble(listings, tuple(labels), cache, task)
+
+
+def assemble(
+    listings: Mapping[str, Listing], labels: tuple[str, ...], cache: Cache, task: Task
+) -> Contents:
+    indexes = {name: Index.of(own.images, cache) for name, own in listings.items()}
     # No test image has a say in the size that training sees.
     size = indexes["train" if "train" in indexes else next(iter(indexes))].commonest_size
     size = size if all(size) else max(index.commonest_size for index in indexes.values())
-    splits: dict[str, Split] = {}
-    for name in grouped:
-        paths, questions = tables[name]
-        splits[name] = Split(Files(paths, indexes[name], size), questions)
-    task = Task(None, None, (), size)
-    return Contents(task, tuple(labels), splits).under(task)
+    splits = {
+        name: Split(Files(own.images, indexes[name], size), own.questions)
+        for name, own in listings.items()
+    }
+    task = replace(task, image_size=size)
+    return Contents(task, labels, splits).under(task)
 
 
-def _questions(items: Sequence[Item], labels: dict[str, int]) -> tuple[list[Path], Questions]:
-    """A split's images, and its questions in their order. `labels` gains each new answer."""
+def listing(items: Sequence[Item], labels: dict[str, int], sets: bool = False) -> Listing:
+    """The questions come in the order of their images. `labels` gains each new answer."""
     numbers: dict[str | Path, int] = {}
     image_of = torch.tensor([numbers.setdefault(item.image, len(numbers)) for item in items])
     ids = [str(n if item.id is None else item.id) for n, item in enumerate(items)]
     require_distinct(ids, "question_id", Path(items[0].image).parent)
 
     def commonest(own: tuple[str, ...]) -> int:
-        spelt = [*map(spelling, own)]
+        spelt = [*map(spelling, own[:1] if sets else own)]
         return labels.setdefault(max(spelt, key=spelt.count), len(labels)) if own else UNDEFINED
 
     references = [_references(item.answer) for item in items]
@@ -70,7 +86,7 @@ def _questions(items: Sequence[Item], labels: dict[str, int]) -> tuple[list[Path
     questions = Questions(
         [item.question for item in items], image_of, answers, tags, (), ids, references
     )
-    return [*map(Path, numbers)], questions.where(image_of.argsort(stable=True))
+    return Listing([*map(Path, numbers)], questions.where(image_of.argsort(stable=True)))
 
 
 def _references(answer: object) -> tuple[str, ...]:

@@ -41,6 +41,12 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """Those that are not blank, each with its number."""
+    lines = (line.strip() for line in read_text(path).split("\n"))
+    return [(number, line) for number, line in enumerate(lines, start=1) if line]
+
+
 def read_records(path: Path, required: Required) -> list[Record]:
     if path.suffix.lower() == ".parquet":
         records = list(_from_parquet(path))

@@ -95,9 +95,15 @@ class Contents:
         known = Labels(task.answers, task.synonyms or {})
         spell = cache(lambda label: known.named(tuple(label.split())) or label)
         spelt = [*map(spell, self.answers)]
-        trained = self.splits["train"].questions.answers.tolist() if "train" in self.splits else []
-        taught = _extended(task.answers, {spelt[n] for n in set(trained) - {UNDEFINED}})
-        every = _extended(taught, self._labels(spelt, spell))
+
+        def labels_of(split: Split, every_reference: bool) -> set[str]:
+            commonest = set(split.questions.answers.unique().tolist()) - {UNDEFINED}
+            written = set().union(*split.questions.references) if every_reference else ()
+            return {spelt[n] for n in commonest} | {spell(spelling(text)) for text in written}
+
+        train = self.splits.get("train")
+        taught = _extended(task.answers, labels_of(train, task.answer_sets) if train else set())
+        every = _extended(taught, set().union(*(labels_of(s, True) for s in self.splits.values())))
 
         numbers = {label: n for n, label in enumerate(every)}
         index = torch.tensor([*(numbers.get(label, UNDEFINED) for label in spelt), UNDEFINED])
@@ -123,14 +129,6 @@ class Contents:
             questions = replace(own, texts=known.texts, tags=tags, programs=known.programs)
             splits[name] = replace(split, questions=questions)
         return replace(self, splits=splits)
-
-    def _labels(self, spelt: Sequence[str], spell: Callable[[str], str]) -> set[str]:
-        tables = [split.questions for split in self.splits.values()]
-        commonest = {int(n) for questions in tables for n in questions.answers.unique()} - {
-            UNDEFINED
-        }
-        written = {text for questions in tables for own in questions.references for text in own}
-        return {spelt[n] for n in commonest} | {spell(spelling(text)) for text in written}
 
 
 def _extended(answers: Sequence[str], more: set[str]) -> tuple[str, ...]:

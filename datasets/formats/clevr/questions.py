@@ -18,7 +18,7 @@ from ...language.phrases import kind_at
 from ...language.programs import UNDEFINED, Program
 from ...metrics.labels import spelling
 from ...packing import Arrays, pack, unpack
-from .lists import fault, read_list
+from ..lists import fault, read_list
 
 Tags = tuple[str | None, int | None]  # the family and the depth
 

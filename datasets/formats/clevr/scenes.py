@@ -14,7 +14,7 @@ from ...clevr.schema import MOST_OBJECTS, SCHEMA
 from ...errors import InputError
 from ...packing import Arrays, pack, unpack
 from ...scenes import ABSENT, Scenes
-from .lists import fault, read_list
+from ..lists import fault, read_list
 
 _AXES = ("right", "behind")
 _OURS = np.array([SCHEMA.directions[way] for way in _AXES])

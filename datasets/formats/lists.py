@@ -1,16 +1,16 @@
-"""CLEVR's JSON files, each of which holds one long list."""
+"""JSON files that hold one long list, as those of CLEVR and VQA do."""
 
 import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
-from ..tables import read_text
+from ..errors import InputError
+from .tables import read_text
 
 
 def read_list(path: Path, key: str, hook: Callable[[dict], Any] | None = None) -> list[Any]:
-    """The file's questions, or its scenes."""
+    """Such as its questions. `hook` can shrink each JSON object as soon as it is read."""
     try:
         content = json.loads(read_text(path), object_hook=hook)
     except (json.JSONDecodeError, RecursionError) as error:

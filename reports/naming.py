@@ -26,7 +26,7 @@ def name_points(axes: Axes, points: np.ndarray, names: Sequence[str]) -> None:
     centres, (low, high) = axes.transData.transform(points), axes.bbox.get_points()
     taken = np.hstack([centres - RADIUS, centres + RADIUS])
     crowding = (abs(centres[:, None] - centres) < (8 * LEADING, LEADING)).all(2).sum(1)
-    for n in np.argsort(-crowding, kind="stable").tolist():
+    for n in map(int, np.argsort(-crowding, kind="stable")):
         name = names[n] if len(names[n]) <= LONGEST_NAME else f"{names[n][: LONGEST_NAME - 1]}…"
         ends = centres[n] + _STEPS
         boxes = _boxes(name, ends)

@@ -30,6 +30,9 @@ def test_all_prints_table_1_first_and_writes_the_report(harness):
     assert "Evaluating" not in again.err
     for text in ("bayesian-true-scene†", "96 / 98", "quoted", "shipped", "‡", "Not comparable"):
         assert text in again.out
+    first, others = again.out.split("Other methods")
+    assert [line.split()[1].strip("†") for line in first.splitlines()[5:10]] == TABLE_1
+    assert "film" in others
     table = pd.read_csv(io.StringIO(harness("run", "--all", "--limit", 10, "--format", "csv").out))
     assert table.accuracy.tolist() == [row["accuracy"] for row in outcome.rows]
 

@@ -8,6 +8,12 @@ from . import statistics
 ENOUGH_CHANCES = 30  # to give another answer, before a method that never does is called blind
 
 
+def mean_score(scores: np.ndarray) -> float | None:
+    """Of those that are not NaN, if there are any."""
+    scored = scores[~np.isnan(scores)]
+    return float(scored.mean()) if len(scored) else None
+
+
 def pair_accuracy(frame: pd.DataFrame) -> float | None:
     """How often a question is right on both images of a pair."""
     pairs = frame["correct"].groupby([frame["image"] // 2, frame["question"]], observed=True)

@@ -46,6 +46,8 @@ def about_headline(lines: Sequence[Line]) -> Iterator[str]:
         )
     if any(line["scene_accuracy"] is not None for line in lines):
         yield "Scene: the whole scene is recovered. ESS: mean effective sample size."
+    if any(line["off_prior_accuracy"] is not None for line in lines):
+        yield "Off the prior: where the answer is not its type of question's commonest in training."
     if first["unscored"]:
         yield f"Left out, as ties or unlabelled: {first['unscored']:,}."
     for line in lines:

@@ -128,8 +128,10 @@ def _gallery(
 
 def _splitting(lines: Sequence[Line], tags: Sequence[str]) -> list[str]:
     """The usual tags, and any other that says something which the scores do not."""
-    others = [tag for tag in tags if tag != "kind" and len(lines[0][f"by_{tag}"]) > 1]
-    return list(dict.fromkeys([*reported_tags(lines), *others]))
+    usual = reported_tags(lines)
+    shown = [lines[0][f"by_{tag}"] for tag in usual]
+    breakdowns = {tag: lines[0][f"by_{tag}"] for tag in tags if tag != "kind"}
+    return usual + [tag for tag, own in breakdowns.items() if len(own) > 1 and own not in shown]
 
 
 def _diagnostics(lines: Sequence[Line]) -> Table:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from . import diagnostics, statistics
 from .comparison import compare
+from .diagnostics import mean_score
 from .results import MEASURES, Row
 
 _LEADING = ["label", "suite", "seeds", "questions", *MEASURES, "scene_accuracy", "nll", "ece"]
@@ -104,11 +105,11 @@ def _measures(row: Row, measures: Sequence[str]) -> dict[str, Any]:
 def _figures(row: Row, seed: int, measures: Sequence[str]) -> dict[str, Any]:
     record, frame = row.results[seed].record, row.results[seed].predictions
     figures: dict[str, Any] = {"seed": record.seed}
-    figures |= {name: _mean(row.scores(name)[seed][row.covered_by(name)]) for name in measures}
-    figures["unanswered"] = _mean(frame["answer"].isna().to_numpy()[row.covered_by()])
+    figures |= {name: mean_score(row.scores(name)[seed][row.covered_by(name)]) for name in measures}
+    figures["unanswered"] = mean_score(frame["answer"].isna().to_numpy()[row.covered_by()])
     figures["pair_accuracy"] = diagnostics.pair_accuracy(frame) if record.paired else None
     figures["uncommon_accuracy"] = diagnostics.uncommon_accuracy(frame)
-    figures |= {"consistency": None, **record.figures}
+    figures |= {"consistency": None, "off_prior_accuracy": None, **record.figures}
     figures |= diagnostics.image_means(frame) | diagnostics.probability_scores(frame)
     if (variance := figures.pop("monte_carlo_variance", None)) is not None:
         figures["monte_carlo_error"] = (variance / record.images) ** 0.5
@@ -116,10 +117,6 @@ def _figures(row: Row, seed: int, measures: Sequence[str]) -> dict[str, Any]:
         spent = [network[cost] for network in record.weights.values()]
         figures[f"train_{cost}"] = sum(spent) or None
     return figures | {"eval_seconds": record.eval_seconds}
-
-
-def _mean(values: np.ndarray) -> float | None:
-    return float(values.mean()) if len(values) else None
 
 
 def _accuracy_by(row: Row, tag: str) -> dict[str, float]:

@@ -90,6 +90,7 @@ def accuracy_tables(lines: Sequence[Line]) -> list[Table]:
 
     extras = {
         "Both of a pair": show("pair_accuracy", percent),
+        "Off the prior": show("off_prior_accuracy", percent),
         "Paper (quoted)": _from_paper,
         "Scene": show("scene_accuracy", percent),
         "ESS": show("ess", "{:.1f}".format),

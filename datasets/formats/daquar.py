@@ -1,56 +1,69 @@
 """DAQUAR, of Malinowski and Fritz (2014): questions about rooms, whose answers are sets."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
 from ..images.files import Cache
-from ..metrics.exact import SetAccuracy
+from ..metrics.sets import items
+from ..metrics.wups import WITH_WUPS
 from ..suites.contents import SPLIT_NAMES, Contents
 from .format import Format
 from .items import Item, tabulate
-from .photographs import PHOTOGRAPHS, images_below, named
+from .photographs import PHOTOGRAPHS, Album, Part, choose, named
 from .tables import read_lines
 
-_FILE = re.compile(r"qa\.(\d+)\.raw\.(?:reduced\.)?(train|val|test)\.(txt|format_triple)")
+_FILE = re.compile(r"qa\.(\d+)\.raw\.(reduced\.)?(train|val|test)\.(txt|format_triple)")
 _IMAGE = re.compile(r"\bimage\d+\b", re.IGNORECASE)
-_CLOSING = re.compile(r"\s+in (?:the |this )?image\d+(?=\s*\??$)", re.IGNORECASE)
-_OFFICIAL = {"train": 6_795, "test": 5_673}  # questions
+_CLOSING = re.compile(r"\s+in\s+(?:the\s+|this\s+)?image\d+(?=\s*\??$)", re.IGNORECASE)
+_PUBLISHED = 5_673  # test questions
 
 
 class Daquar(Format):
-    metrics = (SetAccuracy,)
+    metrics = WITH_WUPS
 
     def recognises(self, path: Path) -> bool:
-        return bool(named(path, _FILE))
+        return bool(_parts(path) if path.is_dir() else _FILE.fullmatch(path.name.lower()))
 
     def open(self, path: Path, cache: Cache) -> Contents:
-        files, images = _files(path), images_below(path)
-        items = (item for split, file in files.items() for item in _items(file, split, images))
-        contents = tabulate(items, cache, replace(PHOTOGRAPHS, answer_sets=True))
-        sizes = {name: len(split.questions) for name, split in contents.splits.items()}
-        whole = sizes.get("test") == _OFFICIAL["test"]
-        return replace(contents, protocols={"test": "daquar"} if whole else {})
+        if not self.recognises(path):
+            raise InputError(f"{path} has no file with a name like qa.894.raw.test.txt.")
+        root = path if path.is_dir() else path.parent
+        parts, remarks = choose(_parts(root), path)
+        album = Album(root)
+        every = (item for part in parts for item in _items(part, album))
+        contents = tabulate(every, cache, replace(PHOTOGRAPHS, answer_sets=True))
+        return replace(contents, remarks=remarks).following("daquar", test=_PUBLISHED)
 
 
-def _files(root: Path) -> dict[str, Path]:
-    files: dict[str, Path] = {}
-    for file, name in named(root, _FILE).items():
-        files.setdefault(SPLIT_NAMES[name[2]], file)
-    return files
+def _parts(root: Path) -> list[Part]:
+    """First come those with the most classes of object, and the whole test split."""
+    files = named(root, _FILE, depth=0)
+    order = sorted(files, key=lambda f: (-int(files[f][1]), bool(files[f][2]), _has_triples(f)))
+    return [Part(file, files[file][1], SPLIT_NAMES[files[file][3]]) for file in order]
 
 
-def _items(file: Path, split: str, images: Mapping[str, str]) -> Iterator[Item]:
-    lines = read_lines(file)
-    step = 3 if file.suffix.lower() == ".format_triple" else 2
+def _has_triples(file: Path) -> bool:
+    """Whether an image is named on a third line, and not within its question."""
+    return file.suffix.lower() == ".format_triple"
+
+
+def _items(part: Part, album: Album) -> Iterator[Item]:
+    lines, triples = read_lines(part.file), _has_triples(part.file)
+    step = 3 if triples else 2
     for start in range(0, len(lines), step):
-        entry = [text for _, text in lines[start : start + step]]
-        names = _IMAGE.findall(entry[-1 if step == 3 else 0])
+        numbers, entry = zip(*lines[start : start + step], strict=True)
+        names = _IMAGE.findall(entry[-1] if triples else entry[0])
         if len(entry) < step or not names or _IMAGE.search(entry[1]):
-            raise InputError(f"{file}, line {lines[start][0]}: this is not a question and answer.")
-        name = names[-1].lower()
-        question = _IMAGE.sub("image", _CLOSING.sub("", entry[0]))
-        image = Path(images.get(name) or file.parent / "images" / f"{name}.png")
-        yield Item(image, question, entry[1].split(","), split)
+            expected = "a question that names its image, as image1, and then its answer"
+            expected = "a question, its answer and its image's name" if triples else expected
+            raise InputError(
+                f"{part.file}, line {numbers[0]}: expected {expected}, on a line each. It has "
+                f"{entry!r:.200}."
+            )
+        image = album.find("images", f"{names[-1].lower()}.png")
+        question = _IMAGE.sub("image", _CLOSING.sub("", entry[0]))  # a network could learn names
+        answer = ["_".join(item.split()) for item in items(entry[1])]
+        yield Item(image, question, answer, part.split)

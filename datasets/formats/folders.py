@@ -16,7 +16,7 @@ from ..sort_of_clevr.recognition import recognised
 from ..suites.contents import Contents
 from .format import Export, Format
 from .items import Item, tabulate
-from .metadata import Row, gather
+from .metadata import Row, gather, has_metadata
 from .tables import cell_text
 
 MOST_VALUES = 100  # that another column can have and still be a tag
@@ -27,7 +27,7 @@ class Folder(Format):
     fallback = True
 
     def recognises(self, path: Path) -> bool:
-        return path.is_dir()
+        return has_metadata(path)
 
     def open(self, path: Path, cache: Cache) -> Contents:
         splits, remarks = gather(path)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 
@@ -17,6 +16,7 @@ from ..language.grammar import KINDS
 from ..language.programs import UNDEFINED
 from ..metrics.labels import spelling
 from ..suites.contents import SPLIT_NAMES, Contents, Split
+from ..suites.suite import Choices, Pairs
 from ..task import Task
 
 
@@ -30,11 +30,14 @@ class Item:
     tags: Mapping[str, object] = field(default_factory=dict)  # results are broken down by each
 
 
-class Listing(NamedTuple):
+@dataclass(frozen=True)
+class Listing:
     """A split before its images are read."""
 
     images: list[Path]
     questions: Questions
+    choices: Choices = field(default_factory=dict)
+    pairs: Pairs = ()
 
 
 UNKNOWN = Task(None, None, (), (0, 0))  # its answers and its image size are still to be found
@@ -61,7 +64,9 @@ def assemble(
     size = indexes["train" if "train" in indexes else next(iter(indexes))].commonest_size
     size = size if all(size) else max(index.commonest_size for index in indexes.values())
     splits = {
-        name: Split(Files(own.images, indexes[name], size), own.questions)
+        name: Split(
+            Files(own.images, indexes[name], size), own.questions, None, own.choices, own.pairs
+        )
         for name, own in listings.items()
     }
     task = replace(task, image_size=size)

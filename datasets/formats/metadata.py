@@ -14,6 +14,7 @@ from ..suites.contents import SPLIT_NAMES
 from .tables import Record, read_records
 
 NAMES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
+NONE_FOUND = f"There is no {', '.join(NAMES[:-1])} or {NAMES[-1]} in or below it."
 
 
 class Row(NamedTuple):
@@ -25,6 +26,10 @@ class Row(NamedTuple):
         return self.record.text(column, self.file)
 
 
+def has_metadata(folder: Path) -> bool:
+    return any(file.name.lower() in NAMES for file in _metadata_files(folder))
+
+
 def gather(folder: Path) -> tuple[dict[str, list[Row]], list[str]]:
     """Each split's rows, and a remark on whatever was not read or could be read otherwise."""
     found = list(_metadata_files(folder))
@@ -33,9 +38,7 @@ def gather(folder: Path) -> tuple[dict[str, list[Row]], list[str]]:
         f"{file} is not read, only {', '.join(NAMES)}." for file in found if file not in files
     ]
     if not files:
-        raise InputError(
-            f"There is no {', '.join(NAMES[:-1])} or {NAMES[-1]} in or below {folder}."
-        )
+        raise InputError(f"Cannot open {folder}. {NONE_FOUND}")
     for earlier, file in pairwise(files):
         if earlier.parent == file.parent:
             raise InputError(f"{file.parent} has both {earlier.name} and {file.name}. Keep one.")

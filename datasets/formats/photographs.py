@@ -2,46 +2,86 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from .items import UNKNOWN
 
 PHOTOGRAPHS = replace(UNKNOWN, photographs=True)
+_IMAGE_FOLDER = re.compile(r".*images|(train|val|test)\d{4}")  # too long to list for other files
 _IMAGE = re.compile(r"([^.].*)\.(?:jpe?g|png|webp|bmp|tiff?)")
+# COCO's release of 2017 has the same ids, with no prefix and in other folders.
+_NUMBERED = re.compile(r"(?:(?:coco|(abstract))\w*_)?0*(\d+)")
 
 
-def folders(root: Path, depth: int) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder down to so many levels below, with the names of its files. Links are followed."""
-    _, below, names = next(os.walk(root), (root, [], []))
-    yield root, sorted(names)
-    for name in sorted(below) if depth else ():
-        if not name.startswith((".", "__")):
-            yield from folders(root / name, depth - 1)
+class Album:
+    """The images below a folder, whatever their sub-folder, letter case and file type."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._found = root, dict[str, tuple[Path, str]]()
+        for folder, names in _folders(root, depth=3):
+            for name in names:
+                if key := _key(name):
+                    self._found.setdefault(key, (folder, name))
+        self.find = cache(self._find)
+
+    def _find(self, folder: str, name: str) -> Path:
+        """From where the release has it, which is also where a missing one is said to be."""
+        found = self._found and self._found.get(_key(name) or "")
+        return Path(*found) if found else Path(self._root, folder, name)
 
 
-def named(root: Path, pattern: re.Pattern[str], depth: int = 1) -> dict[Path, re.Match[str]]:
+class Part(NamedTuple):
+    """A file of questions. One folder may hold several editions, such as VQA's two versions."""
+
+    file: Path
+    edition: str
+    split: str
+
+
+def choose(parts: Sequence[Part], path: Path) -> tuple[list[Part], tuple[str, ...]]:
+    """A file for each split, from parts in order of preference, and a remark on any others.
+
+    If `path` is one of the files, that one is tested.
+    """
+    first = min(parts, key=lambda part: (part.file != path, part.split == "train"))
+    chosen = {first.split: first}
+    for part in parts:
+        if part.edition == first.edition and (path.is_dir() or part.split == "train"):
+            chosen.setdefault(part.split, part)
+    unread = [part.file for part in parts if part not in chosen.values() and part.split != "train"]
+    if path.is_file() or not unread:
+        return list(chosen.values()), ()
+    names = ", ".join(str(file.relative_to(path)) for file in unread)
+    return list(chosen.values()), (f"Not read in {path}: {names}. --suite takes such a file.",)
+
+
+def named(root: Path, pattern: re.Pattern[str], depth: int) -> dict[Path, re.Match[str]]:
     """The files whose names, in lower case, are of that pattern."""
     return {
         folder / name: found
-        for folder, names in folders(root, depth)
+        for folder, names in _folders(root, depth, skipped=_IMAGE_FOLDER)
         for name in names
         if (found := pattern.fullmatch(name.lower()))
     }
 
 
-def images_below(root: Path, key: Callable[[str], str] = str) -> dict[str, str]:
-    """Each image's path, by the key of its name in lower case and without its ending."""
-    images: dict[str, str] = {}
-    for folder, names in folders(root, depth=3):
-        for name in names:
-            if found := _IMAGE.fullmatch(name.lower()):
-                images.setdefault(key(found[1]), f"{folder}{os.sep}{name}")
-    return images
+def _folders(
+    root: Path, depth: int, skipped: re.Pattern[str] | None = None
+) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder down to so many levels below, with the names of its files. Links are followed."""
+    _, below, names = next(os.walk(root), (root, [], []))
+    yield root, sorted(names)
+    for name in sorted(below) if depth else ():
+        if not (name.startswith((".", "__")) or (skipped and skipped.fullmatch(name.lower()))):
+            yield from _folders(root / name, depth - 1, skipped)
 
 
-def coco_id(stem: str) -> str:
-    """Of COCO_val2014_000000000042, or of 000000000042 as the release of 2017 calls it."""
-    found = re.fullmatch(r"(?:coco_[a-z]+\d{4}_)?0*(\d+)", stem)
-    return found[1] if found else stem
+def _key(name: str) -> str | None:
+    if not (image := _IMAGE.fullmatch(name.lower())):
+        return None
+    numbered = _NUMBERED.fullmatch(image[1])
+    return f"{numbered[1] or 'coco'} {numbered[2]}" if numbered else image[1]

@@ -24,7 +24,3 @@ class SameSet(Metric):
             float(set(map(spelling, (reply or "").split(","))) == set(map(spelling, own)))
             for reply, own in zip(said, references, strict=True)
         ]
-
-
-class SetAccuracy(SameSet):
-    name = "accuracy"

@@ -65,7 +65,8 @@ class Labels:
             if label in labels
         ]
         bare = [(_without_article(key), label) for key, label in worded]
-        self.phrases = dict(aliases) | _unique(bare) | _unique(worded)
+        spaced = [(words(plain(x).replace("_", " ")), x) for x in labels if "_" in x]
+        self.phrases = dict(aliases) | _unique(spaced) | _unique(bare) | _unique(worded)
         self.longest = max(map(len, self.phrases), default=1)
 
     def spelt(self, text: str) -> str | None:
@@ -84,4 +85,7 @@ def _unique(pairs: Iterable[tuple[Words, str]]) -> dict[Words, str]:
     found: dict[Words, set[str]] = {}
     for phrase, label in pairs:
         found.setdefault(phrase, set()).add(label)
+    for phrase, own in found.items():
+        if len(own) > 1:  # beside "yes?", the word yes still names "yes"
+            own &= {" ".join(phrase)}
     return {phrase: own.pop() for phrase, own in found.items() if phrase and len(own) == 1}

@@ -17,6 +17,10 @@ class Metric:
     note: ClassVar[str] = ""  # what tables say about it
     source = ""  # the harness puts a digest of a plug-in's code here
 
+    def lacks(self) -> str | None:
+        """What must be installed first, and how. A suite then goes without this metric."""
+        return None
+
     def __call__(self, said: Said, references: References) -> np.ndarray | Sequence[float]:
         """A score from 0 to 1 for each question that has references, or NaN to leave one out.
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from .labels import ARTICLES, Labels, Words, numerals, plain, spelling, words
+from .sets import items, listed
 
 _THOUGHT = r"(?:think|thinking|thought|reasoning|analysis|scratchpad|explanation)"
 _OPENING, _CLOSING = rf"[<\[]{_THOUGHT}[>\]]", rf"[<\[]/{_THOUGHT}[>\]]"
@@ -65,7 +66,11 @@ class Reader:
 
     def __call__(self, reply: str | None, question: str = "") -> str | None:
         """The label that a reply names."""
-        return self.labels.spelt(self.stated(reply, question) or "")
+        return self.answer(self.stated(reply, question))
+
+    def answer(self, stated: str | None) -> str | None:
+        """What was stated, if it is an answer that the suite has."""
+        return self.labels.spelt(stated or "")
 
     def stated(self, reply: str | None, question: str = "") -> str | None:
         """That label; or else the one number that the reply gives; or else its words, if any."""
@@ -75,6 +80,10 @@ class Reader:
         """The label that the whole of a text is, in whatever spelling."""
         text = text.strip()
         return self.labels.spelt(text) or self.labels.named(_words(plain(text)))
+
+    def spell(self, text: str) -> str:
+        """As that label or, if it is none, as one would be."""
+        return self.label(text) or spelling(text)
 
     def choices(self, names: tuple[str, ...]) -> dict[str, int]:
         """The column of each answer, among probabilities whose columns have these names."""
@@ -175,6 +184,26 @@ class Reader:
             if label := self.labels.phrases.get(clause[start:end]):
                 return end, label
         return start + 1, clause[start] if _is_number(clause[start]) else None
+
+
+class SetReader(Reader):
+    """Where an answer is a set of labels. Every comma ends an item, which is read on its own."""
+
+    def answer(self, stated: str | None) -> str | None:
+        return stated if stated and all(map(self.labels.spelt, items(stated))) else None
+
+    def label(self, text: str) -> str | None:
+        return None if "," in text else super().label(text)  # "table, lamp" is no table lamp
+
+    def _prose(self, sentences: list[str], question: str) -> str | None:
+        found = []
+        for item in items(" ".join(sentences)):
+            joined = [*map(self.label, item.split(" and "))]
+            if all(joined) and not self.label(item):
+                found += joined
+            else:
+                found.append(super()._prose(own := _statements(item), question) or _spelt(own))
+        return listed(filter(None, found)) or None
 
 
 def _without_thoughts(text: str) -> str | None:

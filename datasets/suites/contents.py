@@ -17,7 +17,7 @@ from ..language.programs import UNDEFINED
 from ..metrics.labels import Labels, spelling
 from ..scenes import Scenes
 from ..task import Task
-from .suite import Suite
+from .suite import Choices, Pairs, Suite
 
 HELD_OUT = "held-out"  # a tenth of the train split's images, where validation needs them
 SPLIT_NAMES: Mapping[str, str] = {
@@ -32,6 +32,8 @@ class Split:
     images: Images
     questions: Questions  # with the labels that the file holds
     scenes: Scenes | None = None
+    choices: Choices = field(default_factory=dict)
+    pairs: Pairs = ()
 
     @property
     def solvable(self) -> bool:
@@ -56,6 +58,12 @@ class Contents:
     aliases: Mapping[str, str] = field(default_factory=dict)  # the files' own names for splits
     protocols: Mapping[str, str] = field(default_factory=dict)  # each split's `Suite.protocol`
     corrected: bool = True  # whether answers worked out from scenes overrule those in the files
+    reported_by: tuple[str, ...] = ()  # tags whose breakdowns are printed with its results
+
+    def following(self, protocol: str, **sizes: int) -> Self:
+        """For those splits that have just as many questions as were published."""
+        whole = [name for name, own in self.splits.items() if len(own.questions) == sizes.get(name)]
+        return replace(self, protocols=dict.fromkeys(whole, protocol))
 
     def has_labels(self, name: str) -> bool:
         """Whether the split is there, with answers or with the scenes that give them."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,13 +14,14 @@ from ..examples import Questions
 from ..images.sources import Images
 from ..language.grammar import tokenize
 from ..language.programs import UNDEFINED
-from ..metrics.consensus import Consensus, are_votes
+from ..metrics.consensus import Consensus, OfficialConsensus, are_votes
 from ..metrics.exact import Exact
 from ..metrics.metric import Metric
+from ..metrics.question_types import TYPE, question_types, usual_answers
 from ..scenes import Scenes
 from ..task import Task
 from .contents import HELD_OUT, Contents, Split
-from .suite import Suite, digest_of
+from .suite import Choices, Pairs, Suite, digest_of
 from .training import FixedStream, TrainingStream
 
 
@@ -76,8 +78,33 @@ class Stored(Suite):
 
     @cached_property
     def metrics(self) -> Sequence[Metric]:
-        accuracy = Consensus() if are_votes(self.references(self.questions)) else Exact()
-        return list({metric.name: metric for metric in (accuracy, *self.own_metrics)}.values())
+        usual: list[Metric] = [Exact()]
+        named = {metric.name for metric in self.own_metrics}
+        if "accuracy" not in named and are_votes(self.references(self.questions)):
+            usual = [Consensus(), OfficialConsensus()]
+        return list({metric.name: metric for metric in (*usual, *self.own_metrics)}.values())
+
+    @property
+    def choices(self) -> Choices:
+        return self._own.choices
+
+    @property
+    def pairs(self) -> Pairs:
+        return self._own.pairs
+
+    @property
+    def reported_by(self) -> Sequence[str]:
+        return self.contents.reported_by or super().reported_by
+
+    @cached_property
+    def off_prior(self) -> np.ndarray | None:
+        typed = self.task.photographs or TYPE in self.questions.tags
+        if not (typed and self.contents.has_labels("train")):
+            return None
+        train, tested = self.contents.labelled("train"), self.questions
+        usual = usual_answers(question_types(train.texts, train.tags), self.truths(train))
+        types = question_types(tested.texts, tested.tags)
+        return np.array([*map(usual.get, types)], object) != self.truths(tested)
 
     @cached_property
     def tags_digest(self) -> str | None:
@@ -85,7 +112,7 @@ class Stored(Suite):
         if stored.programs and not (stored.ids or self.origin):  # its tags follow from its texts
             return None
         described = stored.tags, stored.ids, stored.references, self.paired, self.task.noise
-        return digest_of(repr(described))
+        return digest_of(repr((*described, *filter(None, [self.choices, self.pairs]))))
 
     @property
     def splits(self) -> Mapping[str, Suite]:
@@ -100,7 +127,7 @@ class Stored(Suite):
     @property
     def comparable(self) -> bool:
         if self.origin is None or self.split != "test":
-            return self.split == "test"
+            return self.split == "test" or self.protocol is not None
         return self.origin.comparable and self.questions.texts == self.origin.questions.texts
 
     @property

@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from types import MappingProxyType
 from typing import ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,12 +15,15 @@ from ..images.sources import Images
 from ..images.views import OWN, USUAL, View, scaled
 from ..language.grammar import Question
 from ..metrics.exact import Exact
-from ..metrics.labels import spelling
 from ..metrics.metric import Metric
-from ..metrics.replies import Reader
+from ..metrics.replies import Reader, SetReader
+from ..metrics.sets import listed
 from ..scenes import Scenes
 from ..task import Task
 from .training import TrainingStream
+
+Choices = Mapping[str, tuple[str, ...]]  # by question id: the answers that it offers, as written
+Pairs = Sequence[tuple[str, str]]  # the ids of one question about two images
 
 
 class Suite:
@@ -40,6 +45,9 @@ class Suite:
     solved: Questions | None = None  # with labels worked out from a file's scenes and programs
     tags_digest: str | None = None  # of what a file says about its questions, beyond `digest`
     paired: bool = False  # whether images 2k and 2k + 1 are scored together
+    pairs: Pairs = ()  # where a file lists them instead
+    choices: Choices = MappingProxyType({})  # on a multiple-choice test
+    off_prior: np.ndarray | None = None  # [questions] bool: not its type's usual answer in training
     severity: float | None = None  # of the noise that its images are seen through
     in_paper: bool = False  # whether it is the task of the paper's Table 1
     protocol: str | None = None  # what published figures that compare with its own are filed under
@@ -99,17 +107,36 @@ class Suite:
         """What the labels index. The task's come first; a method is never told the rest."""
         return self.task.answers
 
+    @property
+    def reported_by(self) -> Sequence[str]:
+        """The tags whose breakdowns are printed with its results."""
+        return self.task.known_world.reported_by if self.task.known_world else ()
+
     @cached_property
     def reader(self) -> Reader:
-        return Reader(self.answers, self.task.synonyms)
+        return (SetReader if self.task.answer_sets else Reader)(self.answers, self.task.synonyms)
 
     def references(self, questions: Questions, raw: bool = False) -> list[tuple[str, ...]]:
         """Each question's right answers, spelt as the labels are or `raw`. A tie has none."""
         if not questions.references:
             alone = [*((answer,) for answer in self.answers), ()]
             return [alone[n] for n in questions.answers.tolist()]
-        spell = str if raw else cache(lambda text: self.reader.label(text) or spelling(text))
+        if raw:
+            return list(questions.references)
+        spell = cache(self.reader.spell)
         return [tuple(map(spell, own)) for own in questions.references]
+
+    def truths(self, questions: Questions) -> np.ndarray:
+        """[questions]: the commonest reference or, if they are a set, them all. None for a tie."""
+        if not (self.task.answer_sets and questions.references):
+            return np.array([*self.answers, None], object)[questions.answers.cpu().numpy()]
+        sets = (dict.fromkeys(own) for own in self.references(questions))
+        return np.array([listed(own) or None for own in sets], object)
+
+    def offered(self, question_id: str) -> dict[str, str]:
+        """A question's choices, if it has any: each as a label is spelt, and as it is written."""
+        written = reversed(self.choices.get(question_id, ()))
+        return {self.reader.spell(text): text for text in written}
 
     def require(self, view: View) -> None:
         """Raise `Unsupported` if its images cannot be had in that form."""

@@ -1,5 +1,6 @@
 """Each command is a thin call to a public function."""
 
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from ... import harness as api
+from ...datasets.errors import InputError
 from ..system.progress import say
 from .bench import bench
 from .options import (
@@ -67,6 +69,7 @@ def list_(format: FormatOption = Format.markdown) -> None:
 
 @app.command()
 def run(
+    context: typer.Context,
     methods: Annotated[
         list[str] | None, Argument(metavar="METHOD...", help="A name, or file.py:Class.")
     ] = None,
@@ -102,11 +105,20 @@ def run(
     tensorboard: Annotated[
         bool, Option("--tensorboard", help="Write training curves to tensorboard, in --out.")
     ] = False,
+    predictions: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the answers and score nothing, as `predict` does."),
+    ] = None,
     out: Out = Path("runs"),
     report: Report = True,
     format: FormatOption = Format.markdown,
 ) -> None:
     """Evaluate methods, training any that need it, and print the table."""
+    if predictions is not None:
+        _require_one_answerer(context)
+        [method], [test] = methods or [], suite or ["standard"]
+        predict(method, predictions, test, settings, limit, budget, train_on, device, out)
+        return
     table, failed = _finished(
         lambda: api.run(
             *methods or [],
@@ -132,6 +144,17 @@ def run(
         )
     )
     _conclude(table, failed, format, out if report else None, quoted)
+
+
+def _require_one_answerer(context: typer.Context) -> None:
+    """`run --predictions` takes what `predict` takes. Any other option would be ignored."""
+    taken = {"methods", "predictions", "report", *inspect.signature(predict).parameters}
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name not in taken and source and source.name == "COMMANDLINE":
+            raise InputError(f"{option.opts[0]} would be ignored with --predictions.")
+    if len(context.params["methods"] or ()) != 1 or len(context.params["suite"] or ()) > 1:
+        raise InputError("--predictions takes one method and one suite.")
 
 
 def _finished(

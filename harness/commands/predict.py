@@ -1,12 +1,13 @@
 """`predict`: a method's answers as a file, for whoever holds the labels to score."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ...datasets.errors import InputError
+from ...datasets.suites.suite import Suite
 from ...reports.formats import csv
 from ..contract.parameters import require_range
 from ..plugins.failures import explained
@@ -20,10 +21,11 @@ from ..running.trials import MethodLike
 from ..system import machine
 from ..system.files import replacing, require_writable
 from ..system.isolation import isolated
+from ..system.progress import say
 
 _WRITERS: Mapping[str, Callable[[pd.DataFrame], str]] = {
     ".csv": lambda frame: csv(frame) + "\n",
-    ".json": lambda frame: frame.to_json(orient="records"),
+    ".json": lambda frame: frame.fillna("").to_json(orient="records"),  # VQA's server takes no null
     ".jsonl": lambda frame: frame.to_json(orient="records", lines=True),
 }
 
@@ -65,7 +67,17 @@ def predict(
     ids = list(test.questions.ids[: len(said)] or map(str, range(len(said))))
     numbered = all(id_.isdecimal() and str(int(id_)) == id_ for id_ in ids)
     frame = pd.DataFrame({"question_id": [*map(int, ids)] if numbered else ids})
-    frame["answer"] = said["stated"]
+    frame["answer"] = _chosen(test, ids, said["stated"]) if test.choices else said["stated"]
     with replacing(path) as partial:
         partial.write_text(writer(frame), encoding="utf-8")
     return frame
+
+
+def _chosen(suite: Suite, ids: Sequence[str], stated: pd.Series) -> list[str | None]:
+    """As each question writes its choices. One answer that is no choice would void the file."""
+    if declined := int(stated.isna().sum()):
+        say(f"{declined:,} answers were none of their choices, so each is the first choice.")
+    return [
+        suite.offered(id_).get(answer, own[0]) if (own := suite.choices.get(id_)) else answer
+        for id_, answer in zip(ids, stated, strict=True)
+    ]

@@ -77,6 +77,7 @@ def run(
     train_suite = open_suite(train_on, store) if train_on else None
 
     more = open_metrics(metrics)
+    scored = [(test, metrics_for(test, more)) for test in suites]
 
     scheduler: Scheduler
     if slurm is None:
@@ -93,13 +94,13 @@ def run(
     required = {plugin.target for plugin, _ in named + reference}
 
     require_writable(store.folder)
-    for test, trial in itertools.product(suites, chosen):
+    for (test, used), trial in itertools.product(scored, chosen):
         template = Evaluation(
             trial=trial,
             suite=test,
             train_suite=train_suite.apart_from(test) if train_suite else test,
             images=min(limit or test.images, test.images),
-            metrics=metrics_for(test, more),
+            metrics=used,
             device=trial.device(scheduler.device).type,
             store=store,
             batch_size=batch_size,

@@ -48,7 +48,7 @@ def score(
     images = min(limit or test.images, test.images)
     questions = test.questions.about(slice(0, images))
     texts, missing = submission.replies(test, len(questions), allow_missing)
-    said = pd.DataFrame(answer_columns(Prediction(texts), questions.texts, test))
+    said = pd.DataFrame(answer_columns(Prediction(texts), questions.texts, test, questions))
 
     # Without a name, the file itself is the model, and no other file replaces it or joins it.
     source = {} if name else {"file": str(path.resolve()), "column": submission.column}

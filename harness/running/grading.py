@@ -11,10 +11,12 @@ from ...datasets.errors import InputError
 from ...datasets.examples import UNTAGGED, Questions
 from ...datasets.metrics.metric import Metric
 from ...datasets.suites.suite import Suite
+from ...reports.diagnostics import mean_score
 from ...reports.record import Measured, Record
 from ...reports.results import KINDS, Result
 from ..plugins.discovery import Plugin, find
 from ..plugins.failures import explained
+from ..system.progress import say
 from .store import now
 
 MetricLike = str | type[Metric]
@@ -24,7 +26,8 @@ _TAKEN = re.compile(
       |truth_probability|squared_probabilities|scene|scene_correct|attention|particles
       |(feature|diagnostic|by|train|suite|paper|baseline)_.*|.*_(low|high|std|difference|p|stored)
       |label|method|remarks|params|suite|seeds?|images|questions|metrics|weights|device|threads
-      |nll|brier|ece|ess|unanswered|unscored|consistency|(scene|pair|uncommon)_accuracy|stored""",
+      |nll|brier|ece|ess|unanswered|unscored|consistency|stored
+      |(scene|pair|uncommon|off_prior)_accuracy""",
     re.VERBOSE,
 )
 
@@ -52,12 +55,24 @@ def open_metric(target: MetricLike, owner: Plugin | None = None) -> Metric:
 
 
 def open_metrics(targets: MetricLike | Sequence[MetricLike]) -> list[Metric]:
-    return [*map(open_metric, [targets] if isinstance(targets, str | type) else targets)]
+    """Those that the user names."""
+    metrics = [*map(open_metric, [targets] if isinstance(targets, str | type) else targets)]
+    for metric in metrics:
+        if lacking := metric.lacks():
+            raise InputError(f"The metric {metric.name} needs {lacking}")
+    return metrics
 
 
 def metrics_for(suite: Suite, more: Sequence[Metric]) -> list[Metric]:
     """The suite's, then the user's. One with the same name as an earlier one takes its place."""
-    return list({metric.name: metric for metric in (*suite.metrics, *more)}.values())
+    metrics = {metric.name: metric for metric in (*suite.metrics, *more)}
+    lacks = {name: what for name, metric in metrics.items() if (what := metric.lacks())}
+    if "accuracy" in lacks:
+        raise InputError(f"The accuracy of {suite.text} needs {lacks['accuracy']}")
+    for what in dict.fromkeys(lacks.values()):
+        names = " and ".join(name for name in lacks if lacks[name] == what)
+        say(f"Leaving out {names}, for want of {what}")
+    return [metric for name, metric in metrics.items() if name not in lacks]
 
 
 def new_record(suite: Suite, images: int, metrics: Sequence[Metric], **method: Any) -> Record:
@@ -77,7 +92,7 @@ def new_record(suite: Suite, images: int, metrics: Sequence[Metric], **method: A
         paired=suite.paired,
         in_paper=suite.in_paper,
         protocol=suite.protocol,
-        reported_by=list(world.reported_by) if world else [],
+        reported_by=list(suite.reported_by),
         severity=suite.severity,
         colors=list(world.schema.attributes.get("color", ())) if world else [],
         **method,
@@ -93,19 +108,19 @@ def grade(record: Record, suite: Suite, metrics: Sequence[Metric], said: pd.Data
         "question_id": list(questions.ids) or np.arange(len(questions)),
         "image": questions.image_of.numpy(),
         "question": questions.texts,
-        "truth": _truths(suite, questions),
+        "truth": suite.truths(questions),
     }
     if any(len(own) > 1 for own in questions.references):
         known["references"] = suite.references(questions)
     scores = {metric.name: _scores(metric, suite, questions, said) for metric in metrics}
     if (stored := suite.stored) and stored is not suite.questions and (stored.answers >= 0).any():
-        known["truth_as_stored"] = _truths(suite, stored.about(rows))
+        known["truth_as_stored"] = suite.truths(stored.about(rows))
         scores["accuracy_as_stored"] = _scores(metrics[0], suite, stored.about(rows), said)
 
-    figures = {}
+    figures = _diagnose(suite, questions, scores["accuracy"])
     if (world := suite.task.known_world) is not None:
         answers = said["answer"].to_numpy(object)
-        figures = world.diagnose({"image": known["image"], "answer": answers, **tags})
+        figures |= world.diagnose({"image": known["image"], "answer": answers, **tags})
         if suite.scenes is not None:
             known |= world.annotate(suite.scenes[rows], questions.image_of, tags)
     tags = {_free(name, {*known, *scores}): column for name, column in tags.items()}
@@ -118,13 +133,19 @@ def grade(record: Record, suite: Suite, metrics: Sequence[Metric], said: pd.Data
         "depth"
     }
     frame = frame.astype(dict.fromkeys(repeating.intersection(frame), "category"))
-    return Result(
-        record.having(tags=list(tags), figures=dict(figures), created=now()), frame, False
-    )
+    return Result(record.having(tags=list(tags), figures=figures, created=now()), frame, False)
 
 
-def _truths(suite: Suite, questions: Questions) -> np.ndarray:
-    return np.array([*suite.answers, None], object)[questions.answers.numpy()]
+def _diagnose(suite: Suite, questions: Questions, scores: np.ndarray) -> dict[str, float | None]:
+    """Those of the VQA Challenge that the suite's files allow."""
+    figures = {}
+    if suite.off_prior is not None:
+        figures["off_prior_accuracy"] = mean_score(scores[suite.off_prior[: len(scores)]])
+    if suite.pairs:
+        score_of = dict(zip(questions.ids, scores.tolist(), strict=True))
+        pairs = np.array([[score_of.get(id_, np.nan) for id_ in pair] for pair in suite.pairs])
+        figures["pair_accuracy"] = mean_score(np.floor(pairs).prod(1))
+    return figures
 
 
 def _free(tag: str, taken: set[str]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...datasets import fields
 from ...datasets.errors import InputError, unknown
-from ...datasets.formats import origins
+from ...datasets.formats import metadata, origins
 from ...datasets.formats.format import Format
 from ...datasets.suites.contents import Contents
 from ...datasets.suites.generated import SETTINGS, Blockwise, Generated, Simulated
@@ -184,9 +184,10 @@ def _recognise(path: Path) -> Plugin[Format]:
             say(f"Leaving out a broken plug-in. {error}")
     found = [plugin for plugin in found if not plugin.cls.fallback] or found
     if not found:
+        advice = "If it is one of a data set's files, give their folder."
         raise InputError(
             f"{path} is in none of the installed formats: {', '.join(sorted(registered('format')))}"
-            ". If it is one of a data set's files, give their folder. To read it with a format of "
+            f". {metadata.NONE_FOUND if path.is_dir() else advice} To read it with a format of "
             f"your own, write {path}:format=file.py:Class."
         )
     if len(found) > 1:

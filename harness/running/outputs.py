@@ -1,6 +1,6 @@
 """Whatever a method returned, checked and laid out as columns with a cell for each question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...datasets.errors import InputError
-from ...datasets.examples import Examples
+from ...datasets.examples import Examples, Questions
 from ...datasets.metrics.replies import Reader
 from ...datasets.suites.suite import Suite
 from ...datasets.worlds import World
@@ -22,24 +22,31 @@ Columns = dict[str, np.ndarray]
 
 
 def answer_columns(
-    prediction: Prediction, texts: Sequence[str], suite: Suite, truths: Tensor | None = None
+    prediction: Prediction, texts: Sequence[str], suite: Suite, asked: Questions | None = None
 ) -> Columns:
-    """`answer` is the label that was given, and `stated` what was said even if it is no label."""
+    """`answer` is the label that was given, and `stated` what was said even if it is no label.
+
+    `asked` has the suite's own questions, if these are some, with their truths and choices.
+    """
     given = prediction.answers
     if isinstance(given, np.ndarray) and given.dtype.kind in "UO":
         given = given.tolist()
+    offers = [*map(suite.offered, asked.ids)] if asked and suite.choices else []
     if isinstance(given, Tensor | np.ndarray):
         choices = suite.reader.choices(tuple(prediction.columns or suite.task.answers))
         values = _probabilities(torch.as_tensor(given), (len(texts), len(choices)))
-        labels = [*suite.answers, None]
-        named = [None] * len(texts) if truths is None else [labels[n] for n in truths.tolist()]
-        table = probability_columns(values, choices, named)
+        values = _among(offers, values, choices) if offers else values
+        truths = suite.truths(asked).tolist() if asked else [None] * len(texts)
+        table = probability_columns(values, choices, truths)
         table["answer"] = np.array(list(choices), object)[likeliest(values)]
         table["stated"] = table["answer"].copy()
     else:
         table = _from_text(given, texts, suite.reader)
+    strays = [n for n, own in enumerate(offers) if own and table["stated"][n] not in own]
     for name in ("answer", "stated"):
-        table[name][list(prediction.declined)] = None
+        table[name][[*prediction.declined, *strays]] = None
+    if offers and "text" not in table:
+        table["text"] = np.array([*map(dict.get, offers, table["stated"])], object)
     return table
 
 
@@ -64,7 +71,7 @@ def probability_columns(
 
 def columns(prediction: Prediction, examples: Examples, suite: Suite) -> Columns:
     questions, images = examples.questions, len(examples.images)
-    table = answer_columns(prediction, questions.texts, suite, questions.answers)
+    table = answer_columns(prediction, questions.texts, suite, questions)
     image_of = questions.image_of.cpu()
     if prediction.posterior is not None:
         if len(found := prediction.posterior.most_probable()) != images:
@@ -133,6 +140,18 @@ def _probabilities(given: Tensor, shape: tuple[int, int]) -> np.ndarray:
     return values
 
 
+def _among(
+    offers: Sequence[Collection[str]], values: np.ndarray, columns: Mapping[str, int]
+) -> np.ndarray:
+    """Given that the answer is one of those on offer. A row that gives them no chance stays."""
+    kept = np.zeros_like(values)
+    for row, offered in enumerate(offers):
+        own = [columns[answer] for answer in offered if answer in columns]
+        kept[row, own] = values[row, own]
+    total = kept.sum(1, keepdims=True)
+    return np.divide(kept, total, out=values.copy(), where=total > 0)
+
+
 def _from_text(given: object, questions: Sequence[str], reader: Reader) -> Columns:
     if not (
         isinstance(given, list | tuple)
@@ -145,6 +164,5 @@ def _from_text(given: object, questions: Sequence[str], reader: Reader) -> Colum
         )
     texts = [text and text.encode(errors="replace").decode() for text in given]  # half an emoji
     stated = [*map(cache(reader.stated), texts, questions)]
-    labels = [text and reader.labels.spelt(text) for text in stated]
-    table = {"answer": [label or None for label in labels], "stated": stated, "text": texts}
+    table = {"answer": [*map(reader.answer, stated)], "stated": stated, "text": texts}
     return {name: np.array(cells, object) for name, cells in table.items()}

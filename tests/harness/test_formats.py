@@ -81,6 +81,7 @@ def test_scenes_and_a_schema_need_no_simulator(root, monkeypatch):
     questions: Questions = replace(drawn.questions, answers=drawn.questions.answers.clone())
     questions.answers[0] = 0
     split = Split(InMemory(drawn.pictures(torch.arange(20))), questions, drawn.scenes)
+    monkeypatch.setattr(Folder, "recognises", lambda *_: True)
     monkeypatch.setattr(Folder, "open", lambda *_: Contents(task, task.answers, {"test": split}))
     row = run("bayesian-true-scene", suite=".").iloc[0]
     assert (row.accuracy, row.accuracy_as_stored) == (1, 1 - 1 / len(questions))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,10 +22,10 @@ from ...suites.contents import SPLIT_NAMES, Contents, Split
 from ...suites.generated import Simulated
 from ...task import world_task
 from ..format import Export, Format
+from ..lists import converted
 from . import questions, scenes
 
 _QUESTIONS = re.compile(r"clevr_(?:(\w+)_)?questions\.json", re.IGNORECASE)
-_SMALL = 2**20  # bytes: such a file is read again each time
 _WORLD = Clevr()
 _OFFICIAL = {"val": (15_000, 149_991), "test": (15_000, 149_988)}  # images and questions
 
@@ -52,7 +52,7 @@ class ClevrFiles(Format):
         labels: dict[str, int] = {}
         splits, remarks = {}, []
         for name, file in chosen.items():
-            arrays = _converted(file, questions.convert, cache)
+            arrays = converted([file], partial(questions.convert, file), cache)
             splits[name] = _split(file, arrays, labels, cache)
             if 0 < (lacking := questions.lacking_programs(arrays)) < len(splits[name].questions):
                 remarks.append(f"No program of {file} is used, since {lacking:,} are missing.")
@@ -127,14 +127,8 @@ def _split(file: Path, arrays: Arrays, labels: dict[str, int], cache: Cache) -> 
         described = beside.get("clevr_scenes.json", described)
     if described is None:
         return Split(images, asked)
-    converted = _converted(described, scenes.convert, cache)
-    return Split(images, asked, scenes.restore(converted, names, described))
-
-
-def _converted(file: Path, convert: Callable[[Path], Arrays], cache: Cache) -> Arrays:
-    if file.stat().st_size <= _SMALL:
-        return convert(file)
-    return cache([file], partial(convert, file), f"Converting {file}. Later runs use the copy.")
+    arrays = converted([described], partial(scenes.convert, described), cache)
+    return Split(images, asked, scenes.restore(arrays, names, described))
 
 
 def _write_split(

@@ -18,7 +18,7 @@ from ...language.phrases import kind_at
 from ...language.programs import UNDEFINED, Program
 from ...metrics.labels import spelling
 from ...packing import Arrays, pack, unpack
-from ..lists import fault, read_list
+from ..lists import fault, read_list, text_of
 
 Tags = tuple[str | None, int | None]  # the family and the depth
 
@@ -66,8 +66,8 @@ def convert(path: Path) -> Arrays:
     tags_of = _tagger(steps)
     for n, entry in enumerate(entries):
         try:
-            image = images.setdefault(_text(entry, "image_filename"), len(images))
-            text, answer = _text(entry, "question"), _answer(entry.get("answer"))
+            image = images.setdefault(text_of(entry, "image_filename"), len(images))
+            text, answer = text_of(entry, "question"), _answer(entry.get("answer"))
             code = entry.get("program") or ()
             tags = tags_of(code) if code else _tags(_read(text) if answer else None)
         except (InputError, LookupError, TypeError) as error:
@@ -114,12 +114,6 @@ def _tagger(steps: Sequence[Step]) -> Callable[[Sequence[int]], Tags]:
     alike = [firsts.setdefault(outline(step), n) for n, step in enumerate(steps)]
     tags = cache(lambda code: _tags(from_steps([steps[n] for n in code])))
     return lambda code: tags(tuple(map(alike.__getitem__, code)))
-
-
-def _text(entry: dict[str, Any], key: str) -> str:
-    if not (isinstance(text := entry[key], str) and text.strip()):
-        raise InputError(f"its {key} is {text!r:.40}, not a text")
-    return text
 
 
 def _answer(answer: object) -> str | None:

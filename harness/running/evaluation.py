@@ -1,7 +1,7 @@
 """Putting a suite's questions to a method."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,11 @@ from ...datasets.examples import Examples
 from ...datasets.suites.suite import Suite
 from ..contract.method import Batch, Method, Oracle, OracleBatch
 from ..contract.prediction import Prediction
-from ..system.progress import progress
+from ..system import machine
+from ..system.progress import progress, say
 from ..system.timing import Stopwatch
-from .outputs import Columns, columns, details
+from .outputs import Columns, answer_columns, columns, details
+from .resuming import Bookmark, Done
 
 
 class Shown(NamedTuple):
@@ -41,23 +43,69 @@ class _Table:
             self.columns[name][own] = cells
         self.filled = own.stop
 
+    @property
+    def so_far(self) -> Columns:
+        return {name: cells[: self.filled] for name, cells in self.columns.items()}
+
 
 def evaluate(
-    method: Method, suite: Suite, images: int, seed: int, title: str, batch_size: int | None = None
+    method: Method,
+    suite: Suite,
+    images: int,
+    seed: int,
+    title: str,
+    batch_size: int | None = None,
+    unfinished: Path | None = None,
 ) -> tuple[pd.DataFrame, float]:
-    """What was said about each question on the first `images` images, and the seconds it took."""
+    """What was said about each question on the first `images` images, and the seconds it took.
+
+    It carries on from `unfinished` if that exists, and keeps it current.
+    """
     stopwatch = Stopwatch(method.device)
-    said = _Table(len(suite.questions.about(slice(0, images))))
-    with torch.no_grad(), progress(f"Evaluating {title}", images) as update:
-        for shown in itertools.islice(batches(method, suite, images, seed, 1), 1):
-            method.answer(shown.batch)  # warm-up: kernels compile and load outside the timing
-        for first, examples, batch in batches(method, suite, images, seed, batch_size):
+    image_of = suite.questions.about(slice(0, images)).image_of
+    said = _Table(len(image_of))
+    conditions = {
+        # These stand in for what no identity follows, such as a file that no parameter names.
+        "the first answers": _warm_up(method, suite, images, seed),
+        # These change the time, and perhaps the rounding.
+        "the batch size": batch_size,
+        "the machine or its threads": machine.describe(method.device),
+    }
+    bookmark = unfinished and Bookmark(unfinished, conditions, method.device)
+    if bookmark and (done := bookmark.resume()):
+        said.add(done.said)
+        stopwatch.seconds = done.seconds
+        say(f"Resuming after question {said.filled:,} of {said.rows:,}.")
+
+    remaining = _after(said.filled, batches(method, suite, images, seed, batch_size))
+    start = int(image_of[said.filled - 1]) if said.filled else 0
+    with torch.no_grad(), progress(f"Evaluating {title}", images, start) as update:
+        for first, examples, batch in remaining:
             with stopwatch:
                 prediction = Prediction.of(method.answer(batch))
             extras = details(prediction, examples, suite, first)
             said.add(columns(prediction, examples, suite) | extras)
+            if bookmark and bookmark.due:
+                bookmark.save(Done(said.so_far, stopwatch.seconds))
             update(first + len(examples.images), "")
     return pd.DataFrame(said.columns), stopwatch.seconds
+
+
+@torch.no_grad()
+def _warm_up(method: Method, suite: Suite, images: int, seed: int) -> dict[str, list]:
+    """Kernels compile and load outside the timing. Returns what it said about the first image."""
+    if (shown := next(batches(method, suite, images, seed, 1), None)) is None:
+        return {}
+    prediction = Prediction.of(method.answer(shown.batch))
+    said = answer_columns(prediction, shown.examples.questions.texts, suite)
+    return {name: cells.tolist() for name, cells in said.items()}
+
+
+def _after(questions: int, every: Iterable[Shown]) -> Iterator[Shown]:
+    for shown in every:
+        if questions <= 0:
+            yield shown
+        questions -= len(shown.examples.questions)
 
 
 def batches(

@@ -186,6 +186,11 @@ class Evaluation:
         identity = digest([self.record.setup, self.record.suite, self.seed, weights])
         return self.store.result_path(self.trial.plugin.name, identity)
 
+    @property
+    def unfinished(self) -> Path:
+        """Under the result's identity, so that only work towards this very result is resumed."""
+        return self.store.folder / "unfinished" / self.path.name
+
     def __call__(self, device: torch.device, threads: int | None, share: int) -> Failure | None:
         device = self.trial.device(device)
         with (
@@ -195,7 +200,13 @@ class Evaluation:
             say(f"Evaluating {self.title} on {self.suite.text}.")
             learnt = equip(method, self.weights, self.train_suite, self.seed, device)
             said, seconds = evaluate(
-                method, self.suite, self.images, self.seed, self.title, self.batch_size
+                method,
+                self.suite,
+                self.images,
+                self.seed,
+                self.title,
+                self.batch_size,
+                self.unfinished,
             )
             used = machine.describe(device)
         for name, weights in self.weights.items():
@@ -207,6 +218,7 @@ class Evaluation:
             write_result(self.path, result)
         except WriteError as error:
             return Failure(str(error), None, result)
+        self.unfinished.unlink(missing_ok=True)
         return None
 
 

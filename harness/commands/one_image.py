@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from ...datasets import streams
-from ...datasets.errors import InputError
+from ...datasets.errors import InputError, Unsupported
 from ...datasets.images.codec import resampled
 from ...datasets.images.given import ImageLike, open_image
+from ...datasets.images.views import USUAL, View, scaled
 from ...datasets.scenes import Scenes
 from ...datasets.suites.suite import Suite
 from ...datasets.task import Task
@@ -27,6 +28,20 @@ from ..running.trials import MethodLike, Trial
 from ..system import machine
 
 SIMULATED = 128
+
+
+class NoData(Suite):
+    """For an image that is of no suite: there is no simulator, and nothing to learn from."""
+
+    def __init__(self, pixels: Tensor, answers: tuple[str, ...]) -> None:
+        size = pixels.shape[0], pixels.shape[1]
+        self.task = Task(None, None, answers, size, free_wording=True, photographs=True)
+
+    def require(self, view: View) -> None:
+        """The image is at hand, in any form."""
+
+    def teacher(self, learns_from: str) -> Suite:
+        raise Unsupported("it must be trained, and there is no data to train it on.")
 
 
 def suite_of(suite: SuiteLike | None, store: Store) -> Suite:
@@ -67,8 +82,9 @@ def consult(
             torch.no_grad(),
         ):
             equip(built, weights, suite, 0, device)
-            images = built.image_view(suite.task).of(pixels[None].clone())
-            batch = Batch(images, list(texts), image_of, evaluation.image_seeds(0, 0, 1))
+            view, images = built.image_view(suite.task), pixels[None].clone()
+            images = scaled(images, suite.task.image_size) if view == USUAL else images
+            batch = Batch(view.of(images), list(texts), image_of, evaluation.image_seeds(0, 0, 1))
             return Prediction.of(built.answer(batch.to(device)))
 
 

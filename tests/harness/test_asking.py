@@ -8,7 +8,7 @@ from PIL import Image
 from sortofclevr.datasets.clevr.world import Clevr
 from sortofclevr.datasets.images.given import open_image
 from sortofclevr.datasets.sort_of_clevr.suites import Programs, Standard
-from sortofclevr.harness import InputError, ask, posterior
+from sortofclevr.harness import InputError, Method, ask, posterior
 
 SUITE = Standard(split="validation", images=8)
 PIXELS, OBJECTS = SUITE.pictures(slice(None)).numpy(), SUITE.task.schema.describe(SUITE.scenes)
@@ -216,3 +216,56 @@ def test_a_posterior_that_cannot_be_had_or_trusted_says_so(capsys):
         posterior(PIXELS[0], method="film")
     posterior(np.full((75, 75), 255), params={"particles": 10})
     assert "no scene of the world explains" in capsys.readouterr().err
+
+
+PHOTO = np.full((90, 120, 3), (200, 40, 30), np.uint8)
+
+
+class Measuring(Method):
+    def answer(self, batch):
+        return [f"{list(batch.images.shape[1:3])}, no less"] * len(batch.questions)
+
+
+class Guessing(Method):
+    def answer(self, batch):
+        return torch.full((len(batch.questions), len(self.task.answers)), 1.0).softmax(1)
+
+
+class Rigid(Method):
+    def answer(self, batch):
+        return ["yes" for _ in batch.images.view(-1, 75, 75, 3)[batch.image_of]]
+
+
+def test_a_method_that_needs_no_simulator_sees_a_photograph_as_it_is():
+    assert ask(PHOTO, "How large is it?", method=Measuring).answer[0] == "[90, 120], no less"
+    table = ask(PIXELS[0], "How large is it?", "What color is the circle?", method=Measuring)
+    assert table.answer[0] == "[75, 75], no less" and "not unique" in table.reason[1]
+
+
+@pytest.mark.parametrize("method", [None, "pixel-rules", "prior", Guessing, Rigid])
+def test_any_other_declines_a_photograph_and_names_the_way_out(method):
+    table = ask(PHOTO, LEFT, method=method)
+    assert table.answer.isna().all() and "--method vlm" in table.reason[0]
+
+
+def test_a_learner_answers_from_the_data_that_is_named(tiles, harness):
+    tiles("own/train", 31)  # eleven red, ten green and ten blue
+    tiles("own/test", 3, seed=1)
+    [line] = ask(PHOTO, "Which hue?", method="prior", suite="own").itertuples()
+    assert (line.answer, line.probability) == ("red", pytest.approx(11 / 31))
+
+    nearest = {"method": "nearest-neighbor", "suite": "own", "params": {"neighbors": 5}}
+    assert ask(PHOTO[..., ::-1], "What colour is it?", **nearest).answer[0] == "blue"
+    assert ask(PHOTO, "Size?", method=Measuring, suite="own").answer[0] == "[16, 16], no less"
+
+    Image.fromarray(PHOTO).save("photo.jpg")
+    command = "ask", "photo.jpg", "What colour is it?", "--suite", "own"
+    network = "--method", "question-only", "--set", "epochs=1"
+    assert harness(*command, *network, "--format", "json").rows[0]["answer"] in (
+        "red",
+        "green",
+        "blue",
+    )
+    for more, message in [((), "--method vlm"), ((*network, "--picture", "a.png"), "to draw")]:
+        outcome = harness(*command, *more)
+        assert outcome.code == 2 and message in outcome.err

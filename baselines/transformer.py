@@ -29,6 +29,13 @@ from .encoders import (
 )
 
 WIDTH, HEADS = 64, 4
+# Each question goes through every layer, so an image's questions share little, and few are needed.
+KEYPOINTS: Mapping[str, Any] = {
+    "tokens": "keypoints",
+    "examples": 1_500_000,
+    "batch_images": 32,
+    "questions_per_image": 8,
+}
 
 
 def feed_forward() -> nn.Module:
@@ -136,10 +143,8 @@ class Transformer(Baseline):
     def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         """Angles and lines need places to the pixel, which cells learn only from endless scenes."""
         exact = isinstance(task.known_grammar, Templates) and "ternary" in task.templates.kinds
-        return {
-            **super().defaults_for(task, settings),
-            **({"tokens": "keypoints"} if exact else {}),
-        }
+        tokens = settings.get("tokens", "keypoints" if exact else None)
+        return {**(KEYPOINTS if tokens else {}), **super().defaults_for(task, settings)}
 
     def ignored_parameters(self) -> Mapping[str, str]:
         unused = {"tokens": "with features, which are cells"} if self.features else {}

@@ -23,6 +23,7 @@ CPU, CLEAN = torch.device("cpu"), Standard().pictures(slice(0, 300))
 PINS = {
     "standard": ("a15b05322924f4d9", 405208830),
     "ternary": ("2f7e31f2bc02d553", 405208830),
+    "community": ("5a8acda7be3aecf8", 405208830),
     "speckle": ("7807530a84090ae1", 263270130),
     "occluded": ("7083dd8e29db872c", 340750125),
     "novel-pairs": ("2ad9697fa3892680", 404716746),

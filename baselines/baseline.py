@@ -21,8 +21,8 @@ FEATURES = "facebook/dinov2-small"
 PHOTOGRAPHS: Mapping[str, Any] = {
     "epochs": 12,
     "keep_best": "accuracy",
-    "batch_images": 64,
-    "questions_per_image": 1,
+    "batch_images": 32,
+    "questions_per_image": 4,
     "learning_rate": 0.002,
     "dropout": 0.2,
 }
@@ -51,7 +51,12 @@ class BuiltIn(Network):
         return network
 
     def _drop_inputs(self, module: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-        return nn.functional.dropout(*inputs, self.dropout or 0, module.training)
+        """The same ones in every cell or word, which takes far fewer random numbers."""
+        [x] = inputs
+        if not module.training:
+            return x
+        kept = x.new_ones(len(x), *[1] * (x.ndim - 2), x.shape[-1])
+        return x * nn.functional.dropout(kept, self.dropout or 0)
 
     def _drop_words(self, module: nn.Module, inputs: tuple[Tensor]) -> Tensor:
         """Which also teaches it what to make of a word that it has never seen."""

@@ -47,12 +47,14 @@ class Writer(nn.Module):
         questions = torch.arange(len(read), device=read.device)[:, None]
         written = torch.full((len(read), 1, 1), END, device=read.device)
         totals = read.new_zeros(len(read), 1)
-        for length in range(LONGEST):
+        for length in range(LONGEST + 1):
             beams = written.shape[1]
             logits = self(read.repeat_interleave(beams, 0), written.flatten(0, 1))[:, -1]
             scores = logits.log_softmax(-1).unflatten(0, (-1, beams))
             if self.sets:
                 scores.scatter_(2, written[..., 1:], -torch.inf)
+            if length == LONGEST:
+                scores[..., END + 1 :] = -torch.inf
             if length == 0:
                 scores[..., END] = -torch.inf
             else:
@@ -60,7 +62,7 @@ class Writer(nn.Module):
                 scores[ended] = -torch.inf
                 scores[..., END] = scores[..., END].masked_fill(ended, 0)
             candidates = (totals[..., None] + scores).flatten(1)
-            totals, best = candidates.topk(min(BEAMS, len(self.tokens)))
+            totals, best = candidates.topk(min(BEAMS, candidates.shape[1]))
             beam, token = best // scores.shape[-1], best % scores.shape[-1]
             written = torch.cat([written[questions, beam], token[..., None]], dim=-1)
             if (token[:, 0] == END).all():  # no other beam can gain by going on

@@ -62,8 +62,8 @@ class CellEncoder(nn.Module):
         super().__init__()
         self.size, width = CELL * grid.side, 96 if sharp else 64
         if grid.pretrained:
-            self.size, width = grid.side, 256
-            layers = [nn.LazyBatchNorm2d(), nn.Dropout(0.3), nn.LazyConv2d(width, 1), nn.GELU()]
+            self.size, width = grid.side, 192
+            layers = [nn.LazyBatchNorm2d(), nn.Dropout2d(0.2), nn.LazyConv2d(width, 1), nn.GELU()]
         elif strided:
             layers, width = (
                 [convolution(i, o, 3, 2, 1) for i, o in pairwise([3, *strided])],

@@ -2,6 +2,7 @@ from ..datasets.errors import InputError as InputError
 from ..datasets.errors import Unsupported as Unsupported
 from ..datasets.formats.format import Format as Format
 from ..datasets.formats.items import Item as Item
+from ..datasets.images.features import Features as Features
 from ..datasets.images.renderer import Renderer as Renderer
 from ..datasets.images.views import View as View
 from ..datasets.language.phrases import Phrases as Phrases

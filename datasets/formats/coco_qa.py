@@ -66,9 +66,9 @@ def _items(folder: Path, files: Mapping[str, Path], album: Album) -> Iterator[It
 def _column(name: str, file: Path) -> list[str]:
     lines = read_lines(file)
     if name in _FORMS:
-        form, meaning = re.compile(_FORMS[name][0]), _FORMS[name][1]
+        form, meaning = _FORMS[name]
         for number, text in lines:
-            if not form.fullmatch(text):
+            if not re.fullmatch(form, text):
                 raise InputError(f"{file}, line {number}: {text!r:.40} is not {meaning}.")
     return [text for _, text in lines]
 

@@ -90,7 +90,7 @@ def _lines(
     export: Export, split: str, batch: Examples, files: Sequence[str], first: int
 ) -> Iterator[dict[str, Any]]:
     suite, questions = export.suite, batch.questions
-    references, listed = suite.references(questions, raw=True), export.lists_answers
+    references, listed = export.references(questions), export.lists_answers
     worked_out = {"color", "depth"} if questions.programs else set()
     names = dict.fromkeys(["family", "kind", *(t for t in questions.tags if t not in worked_out)])
     tags = {name: questions.tag(name) for name in names}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from ..errors import InputError
-from ..examples import Examples
+from ..examples import Examples, Questions
 from ..images.files import Cache
 from ..metrics.metric import Metric
 from ..suites.contents import Contents
@@ -26,7 +26,13 @@ class Export:
     def lists_answers(self) -> bool:
         """Whether any question has several references."""
         tables = (split.questions for split in self.suite.splits.values())
-        return any(len(own) > 1 for questions in tables for own in questions.references)
+        return any(len(own) > 1 for questions in tables for own in self.references(questions))
+
+    def references(self, questions: Questions) -> list[tuple[str, ...]]:
+        """As written. A set is one text, since a list would be read back as alternatives."""
+        if self.suite.task.answer_sets:
+            return [(truth,) if truth else () for truth in self.suite.truths(questions)]
+        return self.suite.references(questions, raw=True)
 
 
 class Format:

@@ -21,17 +21,19 @@ class Album:
     """The images below a folder, whatever their sub-folder, letter case and file type."""
 
     def __init__(self, root: Path) -> None:
-        self._root, self._found = root, dict[str, tuple[Path, str]]()
+        self._found: dict[str, tuple[Path, str]] = {}
         for folder, names in _folders(root, depth=3):
             for name in names:
                 if key := _key(name):
                     self._found.setdefault(key, (folder, name))
         self.find = cache(self._find)
+        self._folder = cache(root.joinpath)
 
     def _find(self, folder: str, name: str) -> Path:
         """From where the release has it, which is also where a missing one is said to be."""
         found = self._found and self._found.get(_key(name) or "")
-        return Path(*found) if found else Path(self._root, folder, name)
+        home, name = found or (self._folder(folder), name)
+        return home / name
 
 
 class Part(NamedTuple):

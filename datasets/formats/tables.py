@@ -43,7 +43,9 @@ def read_text(path: Path) -> str:
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
     """Those that are not blank, each with its number."""
-    lines = (line.strip() for line in read_text(path).split("\n"))
+    lines = [line.strip() for line in read_text(path).split("\n")]
+    if not any(lines):
+        raise InputError(f"{path} is empty.")
     return [(number, line) for number, line in enumerate(lines, start=1) if line]
 
 

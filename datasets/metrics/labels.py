@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from text_to_num import alpha2digit
@@ -25,6 +25,8 @@ def spelling(label: str) -> str:
 
     Nothing else is touched, so that labels which differ stay apart.
     """
+    if _is_tidy(label):
+        return label
     text = " ".join(plain(label).split())
     text = re.sub(r"(?<=\w)\.$|(?<=[^\W\d])!$", "", text)
     text = re.sub(r"\bgrey\b", "gray", text)
@@ -38,6 +40,16 @@ def numerals(text: str) -> str:
 
 def words(text: str) -> Words:
     return tuple(filter(None, map(_word, text.split())))
+
+
+def _is_tidy(label: str) -> bool:
+    """Whether each word is as it would be spelt. VQA has 200,000 labels, but few distinct words."""
+    return all(map(_is_tidy_word, label.split(" ")))
+
+
+@lru_cache(2**16)
+def _is_tidy_word(word: str) -> bool:
+    return re.fullmatch("[a-z0-9]+", word) is not None and _word(numerals(word)) == word
 
 
 @lru_cache(2**16)
@@ -58,13 +70,13 @@ class Labels:
 
     def __init__(self, labels: Collection[str], synonyms: Mapping[str, str] = {}) -> None:
         self._spelt = {spelling(label): label for label in labels} | {x: x for x in labels}
-        worded = [(words(numerals(plain(label))), label) for label in labels]
+        worded = [(_words_of(label), label) for label in labels]
         aliases = [
             ((alias,), label)
             for alias, label in (_TRUTHS | {**synonyms}).items()
             if label in labels
         ]
-        bare = [(_without_article(key), label) for key, label in worded]
+        bare = [(_without_article(key), x) for key, x in worded if key and key[0] in ARTICLES]
         spaced = [(words(plain(x).replace("_", " ")), x) for x in labels if "_" in x]
         self.phrases = dict(aliases) | _unique(spaced) | _unique(bare) | _unique(worded)
         self.longest = max(map(len, self.phrases), default=1)
@@ -76,16 +88,18 @@ class Labels:
         return self.phrases.get(phrase) or self.phrases.get(_without_article(phrase))
 
 
+def _words_of(label: str) -> Words:
+    return tuple(label.split()) if _is_tidy(label) else words(numerals(plain(label)))
+
+
 def _without_article(phrase: Words) -> Words:
     article = len(phrase) > 1 and phrase[0] in ARTICLES and not _LETTER_A.match(" ".join(phrase))
     return phrase[1:] if article else phrase
 
 
-def _unique(pairs: Iterable[tuple[Words, str]]) -> dict[Words, str]:
-    found: dict[Words, set[str]] = {}
-    for phrase, label in pairs:
-        found.setdefault(phrase, set()).add(label)
-    for phrase, own in found.items():
-        if len(own) > 1:  # beside "yes?", the word yes still names "yes"
-            own &= {" ".join(phrase)}
-    return {phrase: own.pop() for phrase, own in found.items() if phrase and len(own) == 1}
+def _unique(pairs: Collection[tuple[Words, str]]) -> dict[Words, str]:
+    """Each phrase's only label, or the one that it is to the letter, as "yes" beside "yes?"."""
+    found = dict(pairs)
+    shared = {phrase for phrase, label in pairs if found[phrase] != label} | {()}
+    exact = {key: x for key, x in pairs if key in shared and x == " ".join(key)}
+    return {phrase: label for phrase, label in found.items() if phrase not in shared} | exact

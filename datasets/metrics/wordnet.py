@@ -41,15 +41,17 @@ class Nouns:
     def __init__(self, index: str, data: str, exceptions: str) -> None:
         self._index, self._data, self._irregular = map(_by_first_word, (index, data, exceptions))
         self._sense = cache(self._read_sense)
-        self.senses = cache(self._find_senses)
+        self._senses = cache(self._find_senses)
+        self.similarity = cache(self._similarity)
 
-    def similarity(self, word: str, other: str) -> float:
+    def _similarity(self, word: str, other: str) -> float:
         """Of their two nearest senses, and 0 if either is no noun."""
-        pairs = ((a, b) for a in self.senses(word) for b in self.senses(other))
+        pairs = ((a, b) for a in self._senses(word) for b in self._senses(other))
         return max((a.similarity(b) for a, b in pairs), default=0.0)
 
     def _find_senses(self, word: str) -> set[Sense]:
         """Of the word, and of whatever it may be the plural of."""
+        word = word.replace(" ", "_")
         singulars = self._irregular.get(word, "").split() or [
             word.removesuffix(plural) + ending
             for plural, ending in _PLURALS.items()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import ClassVar
 
 from . import wordnet
@@ -31,7 +30,7 @@ class Wups(Metric):
         return math.prod(max(self._match(word, other) for other in others) for word in some)
 
     def _match(self, word: str, other: str) -> float:
-        similarity = 1.0 if word == other else _similarity(word, other)
+        similarity = 1.0 if word == other else wordnet.nouns().similarity(word, other)
         return similarity if similarity >= self.threshold else PENALTY * similarity
 
 
@@ -48,8 +47,3 @@ class LenientWups(Wups):
 
 
 WITH_WUPS = SetAccuracy, SingleAccuracy, StrictWups, LenientWups
-
-
-@lru_cache(2**17)
-def _similarity(word: str, other: str) -> float:
-    return wordnet.nouns().similarity(word.replace(" ", "_"), other.replace(" ", "_"))

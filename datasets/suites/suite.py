@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from types import MappingProxyType
 from typing import ClassVar
 
@@ -123,8 +123,13 @@ class Suite:
             return [alone[n] for n in questions.answers.tolist()]
         if raw:
             return list(questions.references)
-        spell = cache(self.reader.spell)
-        return [tuple(map(spell, own)) for own in questions.references]
+        written = set().union(*questions.references)
+        respelt = {text: new for text in written if (new := self.reader.spell(text)) != text}
+        changed = respelt.keys()
+        return [
+            own if changed.isdisjoint(own) else tuple(map(respelt.get, own, own))
+            for own in questions.references
+        ]
 
     def truths(self, questions: Questions) -> np.ndarray:
         """[questions]: the commonest reference or, if they are a set, them all. None for a tie."""

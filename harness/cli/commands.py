@@ -242,6 +242,7 @@ def ask(
 
 @app.command()
 def score(
+    context: typer.Context,
     predictions: Annotated[
         Path,
         Argument(
@@ -262,6 +263,9 @@ def score(
     format: FormatOption = Format.markdown,
 ) -> None:
     """Score predictions that were made elsewhere, and store them like any result."""
+    from ..running.opening import remembering
+
+    context.with_resource(remembering())
     table, failed = _finished(
         lambda: api.score(
             predictions,

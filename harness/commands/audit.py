@@ -43,10 +43,9 @@ def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
             if len(examples) and (0, 0) not in split.source.sizes:
                 picture = folder / f"{name}-{file_name(finding)}.png"
                 images = [image.numpy() for image in split.thumbnails(examples["image"].tolist())]
+                sheet = contact_sheet(f"{name}: {finding}", images, examples)
                 with replacing(picture) as partial:
-                    partial.write_bytes(
-                        contact_sheet(f"{name}: {finding}", images, examples).encode("png")
-                    )
+                    partial.write_bytes(sheet.files()[f"{sheet.name}.png"])
             lines += _counts(name, finding, frame, picture)
     if any(line.get("picture") for line in lines):
         say(f"Examples: {folder}")
@@ -54,7 +53,7 @@ def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
 
 
 def _questions(split: Suite) -> pd.DataFrame:
-    stored, words = split.stored or split.questions, np.array([*split.answers, None], object)
+    stored = split.stored or split.questions
     frame = pd.DataFrame(
         {
             "id": list(stored.ids) or np.arange(len(stored)),
@@ -63,10 +62,10 @@ def _questions(split: Suite) -> pd.DataFrame:
             "meaning": pd.factorize(np.fromiter(stored.programs or stored.texts, object))[0],
             "kind": stored.tag("kind"),
             "family": stored.tag("family"),
-            "stored": words[stored.answers.numpy()],
+            "stored": split.truths(stored),
         }
     )
-    return frame.assign(right=words[solved.answers.numpy()]) if (solved := split.solved) else frame
+    return frame.assign(right=split.truths(solved)) if (solved := split.solved) else frame
 
 
 def _findings(
@@ -104,7 +103,7 @@ def _counts(
             "count": None if rows["found"].isna().any() else len(found),
             "of": len(rows),
             "examples": found.head(EXAMPLES).tolist(),
-            "picture": str(picture) if len(found) else None,
+            "picture": str(picture) if picture and len(found) else None,
         }
 
 

@@ -18,7 +18,7 @@ from ...datasets.suites.suite import Suite
 from ...reports.cells import lay_out, show
 from ...reports.formats import Table, records
 from ..contract.method import Method
-from ..contract.network import Network
+from ..contract.network import Network, require_logits, unpacked
 from ..contract.prediction import Prediction
 from ..contract.recipe import Recipe
 from ..plugins.explanations import explain
@@ -179,9 +179,7 @@ class _Examination:
 
 
 def _refuse_probabilities(module: object, inputs: object, output: Any) -> None:
-    output = output[0] if isinstance(output, tuple) else output
-    if (output >= 0).all() and ((output.sum(-1) - 1).abs() < 1e-4).all():
-        raise InputError("forward returns probabilities. Remove the softmax and return logits.")
+    require_logits(unpacked(output)[0])
 
 
 def _reverse(examples: Examples) -> Examples:

@@ -131,6 +131,8 @@ class Submission:
 
 def _id(text: str) -> str:
     """A spreadsheet may write 12 as 12.0 or 012."""
+    if text.isdecimal():
+        return text.lstrip("0") or "0"
     number = re.fullmatch(r"0*(\d+)([.,]0+)?", text)
     return number[1] if number else text
 

@@ -17,6 +17,7 @@ from ..contract.prediction import Prediction
 from ..system import machine
 from ..system.progress import progress, say
 from ..system.timing import Stopwatch
+from ..training.features import precompute
 from .outputs import Columns, answer_columns, columns, details
 from .resuming import Bookmark, Done
 
@@ -61,6 +62,7 @@ def evaluate(
 
     It carries on from `unfinished` if that exists, and keeps it current.
     """
+    precompute(method.image_view(suite.task), suite.source, range(images), method.device)
     stopwatch = Stopwatch(method.device)
     image_of = suite.questions.about(slice(0, images)).image_of
     said = _Table(len(image_of))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from ...datasets.errors import InputError
 from ...datasets.examples import UNTAGGED, Questions
-from ...datasets.metrics.metric import Metric
+from ...datasets.metrics.metric import Metric, References
 from ...datasets.suites.suite import Suite
 from ...reports.diagnostics import mean_score
 from ...reports.record import Measured, Record
@@ -110,12 +111,14 @@ def grade(record: Record, suite: Suite, metrics: Sequence[Metric], said: pd.Data
         "question": questions.texts,
         "truth": suite.truths(questions),
     }
+    references = cache(partial(suite.references, questions))
     if any(len(own) > 1 for own in questions.references):
-        known["references"] = suite.references(questions)
-    scores = {metric.name: _scores(metric, suite, questions, said) for metric in metrics}
+        known["references"] = references(False)
+    scores = {metric.name: _scores(metric, references(metric.raw), said) for metric in metrics}
     if (stored := suite.stored) and stored is not suite.questions and (stored.answers >= 0).any():
         known["truth_as_stored"] = suite.truths(stored.about(rows))
-        scores["accuracy_as_stored"] = _scores(metrics[0], suite, stored.about(rows), said)
+        as_stored = suite.references(stored.about(rows), metrics[0].raw)
+        scores["accuracy_as_stored"] = _scores(metrics[0], as_stored, said)
 
     figures = _diagnose(suite, questions, scores["accuracy"])
     if (world := suite.task.known_world) is not None:
@@ -152,9 +155,8 @@ def _free(tag: str, taken: set[str]) -> str:
     return f"tag_{tag}" if tag in taken or _TAKEN.fullmatch(tag) else tag
 
 
-def _scores(metric: Metric, suite: Suite, questions: Questions, said: pd.DataFrame) -> np.ndarray:
+def _scores(metric: Metric, references: References, said: pd.DataFrame) -> np.ndarray:
     """[questions]: NaN where there is no reference."""
-    references = suite.references(questions, metric.raw)
     rows = [n for n, own in enumerate(references) if own]
     column = said["text" if metric.raw and "text" in said else "stated"]
     replies = [cell if isinstance(cell, str) else None for cell in column.to_numpy(object)[rows]]
@@ -164,6 +166,6 @@ def _scores(metric: Metric, suite: Suite, questions: Questions, said: pd.DataFra
         raise InputError(
             f"The metric {metric.name} must give a score from 0 to 1 for each question."
         )
-    scores = np.full(len(questions), np.nan)
+    scores = np.full(len(references), np.nan)
     scores[rows] = given
     return scores

@@ -1,7 +1,9 @@
 """Opening a suite by the text that names it, such as `standard:split=validation` or a path."""
 
 import re
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,7 @@ USUAL_SUITE = "standard"
 _READING = ("split", "labels", "format")
 _FILE = re.compile(r"\.py(:\w+)?$")
 _OPENED: dict[str, Suite] = {}  # by their text: those that took a plug-in's file to open
+_REMEMBERED: list[dict[str, Suite]] = []  # for each `remembering`, those read from files meanwhile
 
 
 def open_suite(
@@ -66,12 +69,22 @@ def open_suites(
 
 def reopen_suite(text: str, store: Store) -> Suite:
     """The suite that a stored result names. Someone else's result must not get a file run."""
-    if text in _OPENED:
-        return _OPENED[text]
+    if suite := ChainMap(*_REMEMBERED, _OPENED).get(text):
+        return suite
     name, settings = _parse(text)
     if _FILE.search(name) or _is_file(settings.get("format", "")):
         raise InputError("it takes a Python file to open, which only --suite runs.")
     return open_suite(text, store)
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """Within a command too short for files to change, `reopen_suite` does not read them again."""
+    _REMEMBERED.append({})
+    try:
+        yield
+    finally:
+        _REMEMBERED.pop()
 
 
 def require_labels(suite: Suite) -> Suite:
@@ -170,6 +183,8 @@ def _read(path: Path, settings: dict[str, Any], store: Store, scored: bool) -> S
     )
     if _is_file(named or ""):
         _OPENED[suite.text] = suite
+    for remembered in _REMEMBERED:
+        remembered[suite.text] = suite
     return suite
 
 

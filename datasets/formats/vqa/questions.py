@@ -20,22 +20,23 @@ from ..items import Item, listing
 from ..lists import fault, read_json, read_list, text_of
 
 Entry = dict[str, Any]
+# Each tag's key in an annotation. Audits and the gallery go by family.
 _TAGS = {"family": "answer_type", "answer_type": "answer_type", "question_type": "question_type"}
 
 
 def convert(path: Path, annotations: Path | None) -> Arrays:
     asked = _by_id(path, "questions")
-    notes = _by_id(annotations, "annotations") if annotations else {}
+    notes = dict(_notes(annotations)) if annotations else {}
     if notes and asked.keys().isdisjoint(notes):
         raise InputError(f"{annotations} is about none of the questions in {path}.")
     items, choices = [], {}
     for id_, entry in asked.items():
         try:
-            image, text = _number(entry, "image_id"), text_of(entry, "question")
+            image, text = _id(entry["image_id"], "image_id"), text_of(entry, "question")
             choices[id_] = _texts(entry.get("multiple_choices", []))
         except (InputError, KeyError) as error:
             raise fault(path, f"question {id_}", error) from None
-        references, tags = _annotated(annotations, notes[id_]) if id_ in notes else ((), {})
+        references, tags = notes.get(id_, ((), {}))
         items.append(Item(Path(image), text, references, id=id_, tags=tags))
 
     labels: dict[str, int] = {}
@@ -58,18 +59,18 @@ def restore(arrays: Arrays, labels: dict[str, int]) -> tuple[list[str], Question
     image_of, answers = arrays["rows"]
     numbers = [labels.setdefault(label, len(labels)) for label in own_labels]
     answers = torch.tensor([*numbers, UNDEFINED])[answers]
-    tags = dict(zip(tag_names, map(list, _decoded(arrays["tags"], words)), strict=True))
-    references = list(_decoded(arrays["references"], words))
-    offered = zip(ids, _decoded(arrays["choices"], words), strict=True)
+    words = np.array(words, object)
+    tags = dict(zip(tag_names, words[arrays["tags"].numpy()].tolist(), strict=True))
+    references = _decoded(arrays["references"].numpy(), words)
+    choices = _decoded(arrays["choices"].numpy(), words)
     questions = Questions(texts, image_of, answers, tags, (), ids, references)
-    return images, questions, {id_: own for id_, own in offered if own}
+    return images, questions, dict(zip(ids, choices, strict=True)) if any(choices) else {}
 
 
 def read_pairs(path: Path) -> Pairs:
+    pairs = read_json(path)
     try:
-        return [(str(int(first)), str(int(second))) for first, second in read_json(path)]
-    except InputError:
-        raise
+        return [(_id(first), _id(second)) for first, second in pairs]
     except (TypeError, ValueError):
         raise InputError(f"{path} is not a list of pairs of question ids.") from None
 
@@ -78,7 +79,7 @@ def _by_id(path: Path, key: str) -> dict[str, Entry]:
     entries, ids = read_list(path, key, _shrunk), []
     for n, entry in enumerate(entries, start=1):
         try:
-            ids.append(_number(entry, "question_id"))
+            ids.append(_id(entry["question_id"], "question_id"))
         except (InputError, KeyError, TypeError) as error:
             raise fault(path, f"entry {n}", error) from None
     require_distinct(ids, "question_id", path)
@@ -92,18 +93,20 @@ def _shrunk(entry: Entry) -> object:
     return sys.intern(answer) if isinstance(answer := entry["answer"], str) else answer
 
 
-def _annotated(path: Any, entry: Entry) -> tuple[Sequence[str], Mapping[str, object]]:
-    try:
-        # An annotator who wrote nothing still counts, and the evaluator reads a stop as nothing.
-        references = [text.strip() or "." for text in _texts(entry["answers"])]
-    except (InputError, KeyError) as error:
-        raise fault(path, f"question {entry['question_id']}", error) from None
-    return references, {tag: entry[key] for tag, key in _TAGS.items() if key in entry}
+def _notes(path: Path) -> Iterator[tuple[str, tuple[list[str], dict[str, object]]]]:
+    """Each question's id, with its references and its tags."""
+    for id_, entry in _by_id(path, "annotations").items():
+        try:
+            # An annotator who wrote nothing still counts. The evaluator reads a stop as nothing.
+            references = [text.strip() or "." for text in _texts(entry["answers"])]
+        except (InputError, KeyError) as error:
+            raise fault(path, f"question {id_}", error) from None
+        yield id_, (references, {tag: entry[key] for tag, key in _TAGS.items() if key in entry})
 
 
-def _number(entry: Entry, key: str) -> str:
-    if not (text := str(entry[key]).strip()).isdecimal():
-        raise InputError(f"its {key} is {entry[key]!r:.40}, not a whole number")
+def _id(value: object, key: str = "id") -> str:
+    if not (text := str(value).strip().removesuffix(".0")).isdecimal():
+        raise InputError(f"its {key} is {value!r:.40}, not a whole number")
     return str(int(text))
 
 
@@ -123,7 +126,8 @@ def _coded(rows: Iterable[Sequence[Any]], numbers: Mapping[Any, int]) -> Tensor:
     return torch.from_numpy(codes)
 
 
-def _decoded(codes: Tensor, words: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
-    rows = map(tuple, np.array(words, object)[codes.numpy()].tolist())
-    lengths = (codes >= 0).sum(1).tolist()
-    return (row[:length] for row, length in zip(rows, lengths, strict=True))
+def _decoded(codes: np.ndarray, words: np.ndarray) -> list[tuple[Any, ...]]:
+    rows = list(zip(*words[codes.T].tolist(), strict=True)) or [()] * len(codes)
+    for n in np.flatnonzero((codes[:, -1:] < 0).any(1)):
+        rows[n] = rows[n][: (codes[n] >= 0).sum()]
+    return rows

@@ -1,5 +1,8 @@
 """The ablations of Antol et al., "VQA: Visual Question Answering" (2015), on our `cnn-lstm`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from torch import Tensor, nn
 
 from ..datasets.images.views import BLIND, View
@@ -21,6 +24,12 @@ class Deaf(nn.Sequential):
 
 class QuestionOnly(BuiltIn):
     """An LSTM that never sees the image."""
+
+    @classmethod
+    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Questions about one image share no work here, and a photograph may have only one."""
+        alone = {"batch_images": 128, "questions_per_image": 1} if task.photographs else {}
+        return {**super().defaults_for(task, settings), **alone}
 
     def image_view(self, task: Task) -> View:
         return BLIND

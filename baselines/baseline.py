@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import torch
 from annotated_types import Interval, MultipleOf
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ..datasets.errors import require_extra
 from ..datasets.images.features import GRID, Features
 from ..datasets.images.views import View
+from ..datasets.sort_of_clevr.noise import Speckle
 from ..datasets.task import Task
 from ..harness.contract.network import Network
 from ..harness.contract.vocabulary import PADDING, UNKNOWN, Vocabulary
@@ -21,9 +22,8 @@ FEATURES = "facebook/dinov2-small"
 PHOTOGRAPHS: Mapping[str, Any] = {
     "epochs": 12,
     "keep_best": "accuracy",
-    "batch_images": 32,
-    "questions_per_image": 4,
-    "learning_rate": 0.002,
+    "batch_images": 16,
+    "questions_per_image": 8,
     "dropout": 0.2,
 }
 
@@ -73,12 +73,14 @@ class Baseline(BuiltIn):
     # The square's side. None is 75.
     size: Annotated[int, Interval(ge=CELL * 2, le=CELL * 15), MultipleOf(CELL)] | None = None
     features: str | None = None  # a Hugging Face image model, by name or folder
+    first_layer: Literal["matched"] | None = None  # filters that see through noise, for patches
 
     @classmethod
     def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         least = task.known_world.least_side if task.known_world else 0
         own: dict[str, Any] = {"size": CELL * math.ceil(least / CELL)} if least > SIZE else {}
         own |= {"features": FEATURES} if task.photographs else {}
+        own |= {"first_layer": "matched"} if isinstance(task.noise, Speckle) else {}
         return {**super().defaults_for(task, settings), **own}
 
     def check(self) -> None:
@@ -86,11 +88,14 @@ class Baseline(BuiltIn):
             require_extra("transformers", "hf")
 
     def ignored_parameters(self) -> Mapping[str, str]:
-        return {"size": "with features; set features=none for pixels"} if self.features else {}
+        unused = ("size", "first_layer") if self.features else ()
+        return dict.fromkeys(unused, "with features; set features=none for pixels")
 
     @property
     def grid(self) -> Grid:
-        return Grid(GRID, pretrained=True) if self.features else Grid((self.size or SIZE) // CELL)
+        if self.features:
+            return Grid(GRID, pretrained=True)
+        return Grid((self.size or SIZE) // CELL, matched=self.first_layer is not None)
 
     def image_view(self, task: Task) -> View:
         if self.features:

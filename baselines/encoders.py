@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ..datasets import streams
 from ..harness.contract.network import resized
 from ..harness.contract.vocabulary import PADDING, Vocabulary
+from .matched import MatchedCells
 
 SIZE, CELL = 75, 15  # pixels each way: of the usual image, and of a cell of its grid
 Explained = tuple[Tensor, dict[str, Tensor]]  # logits, with attention or features for the report
@@ -21,6 +22,7 @@ class Grid(NamedTuple):
 
     side: int
     pretrained: bool = False  # whether they arrive as a frozen model's features, and not as pixels
+    matched: bool = False  # whether pixels are read by matched filters
 
 
 def mlp(*sizes: int, activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
@@ -69,6 +71,9 @@ class CellEncoder(nn.Module):
                 [convolution(i, o, 3, 2, 1) for i, o in pairwise([3, *strided])],
                 strided[-1],
             )
+        elif grid.matched:
+            filters = MatchedCells(self.size, grid.side)
+            layers = [filters, convolution(filters.width, width, 1, 1, 0)]
         else:
             layers = [convolution(3, 32, 5, 5, 0), convolution(32, 64, 3, 1, 1)]
             layers.append(SharpPool() if sharp else nn.MaxPool2d(3))

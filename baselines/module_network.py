@@ -9,13 +9,14 @@ learnt matrix between cells, not an MLP on the attention map; and `or` and `comp
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import torch
 from torch import Tensor, nn
 
 from ..datasets import fields
 from ..datasets.errors import Unsupported
+from ..datasets.examples import Examples
 from ..datasets.language.geometry import DIRECTIONS
 from ..datasets.language.grammar import UNEXPLAINED, Templates
 from ..datasets.language.programs import Program
@@ -24,11 +25,12 @@ from ..datasets.language.stack_machine import StackMachine, Step
 from ..datasets.task import Task
 from ..harness.contract.method import Batch, Oracle, OracleBatch
 from ..harness.contract.network import ink, resized
-from ..harness.contract.prediction import Prediction
+from ..harness.contract.prediction import Prediction, Readings
 from ..harness.contract.recipe import Recipe, Trained
 from ..harness.contract.vocabulary import Vocabulary
 from .baseline import Baseline
 from .encoders import SIZE, convolution, mlp
+from .layouts import DRAWS, Policy, reinforce
 
 GRID, WIDTH, KEY = 8, 64, 12
 DIRECTED, UNDIRECTED = ("relate", "step"), ("closest", "furthest", "same_shape", "others_of_shape")
@@ -70,9 +72,10 @@ class Modules(nn.Module):
 
     coordinates: Tensor
 
-    def __init__(self, task: Task, answers: int) -> None:
+    def __init__(self, task: Task, answers: int, policy: Policy | None = None) -> None:
         super().__init__()
         self.schema, self.words, self.answers = task.schema, task.schema.words, answers
+        self.policy = policy  # which lays the modules out, or else the grammar does
         self.parse = lru_cache(2**16)(task.grammar.parse)
         self.image = nn.Sequential(
             convolution(3, 32, 5, 5, 0),
@@ -135,6 +138,8 @@ class Modules(nn.Module):
                     return inputs[0].maximum(inputs[1])
                 case "unique":
                     return inputs[0]
+                case "1":
+                    return cells.new_ones(len(image), 1)
                 case "count":
                     return inputs[0].sum(1, keepdim=True)
                 case "exists":
@@ -148,6 +153,11 @@ class Modules(nn.Module):
         for type_, rows, value in machine.run(apply):
             logits.index_copy_(0, rows, self.count(value) if type_ == "number" else value)
         return logits, {"attention": attention.view(-1, GRID, GRID)}
+
+    def lay_out(self, texts: Sequence[str]) -> Sequence[Program | None]:
+        if self.policy is not None:
+            return self.policy(texts).layouts
+        return [question and question.program for question in map(self.parse, texts)]
 
     def _exists(self, attention: Tensor) -> Tensor:
         return self.exists(torch.stack([attention.sum(1), attention.amax(1)], dim=1))
@@ -170,30 +180,54 @@ def _focus(attention: Tensor) -> Tensor:
 class ModuleNetwork(Baseline):
     """A network of shared modules, laid out by the program that the text most probably means."""
 
+    layouts: Literal["learnt"] | None = None  # from answers alone, in place of the grammar's
+
+    @classmethod
+    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {**super().defaults_for(task, settings), "first_layer": None}
+
     def check(self) -> None:
         self.task.require("world", "grammar")
         grammar = self.task.grammar
         if self.task.free_wording:
             raise Unsupported("it lays out only the grammar's own wordings.")
+        if self.layouts and {*self.task.answers} != {"yes", "no"}:
+            raise Unsupported("its policy lays out only questions of yes or no, as in SHAPES.")
         if isinstance(grammar, Templates) and "ternary" in grammar.kinds:
             raise Unsupported("it has no module that relates three objects.")
 
     def ignored_parameters(self) -> Mapping[str, str]:
-        unused = [name for name in ("size", "features", "dropout") if getattr(self, name)]
+        shared = "size", "features", "first_layer", "dropout"
+        unused = [name for name in shared if getattr(self, name)]
         return dict.fromkeys(unused, "by this network, whose layers are fixed")
 
     def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
         """In training, `task` is the one trained on, whose grammar may not be `self.task`'s."""
-        return Modules(task, len(vocabulary.answers))
+        policy = self.layouts and Policy(task.schema, vocabulary)
+        return Modules(task, len(vocabulary.answers), policy)
+
+    def loss(self, trained: Trained, examples: Examples) -> Tensor:
+        if (policy := cast(Modules, trained.network).policy) is None:
+            return super().loss(trained, examples)
+        questions = examples.questions
+        drawn = policy(questions.texts, DRAWS)
+        image_of, answers = (
+            x.repeat_interleave(DRAWS) for x in (questions.image_of, questions.answers)
+        )
+        layouts = [layout or _ANY for layout in drawn.layouts]
+        logits, _ = trained.network(ink(examples.images), layouts, image_of)
+        losses = nn.functional.cross_entropy(logits, answers, reduction="none")
+        return losses.mean() + reinforce(drawn, -losses)
 
     def answer(self, batch: Batch) -> Prediction:
-        parse = cast(Modules, self.trained["network"].network).parse
-        declined = {n: UNEXPLAINED for n, text in enumerate(batch.questions) if not parse(text)}
-        return replace(super().answer(batch), declined=declined)
+        modules = cast(Modules, self.trained["network"].network)
+        layouts = modules.lay_out(batch.questions)
+        readings = [{layout: 1.0} if layout else UNEXPLAINED for layout in layouts]
+        readings = Readings.weighted(readings, self.device)
+        return replace(super().answer(batch), declined=readings.declined, readings=readings)
 
     def _question_input(self, trained: Trained, texts: Sequence[str], device: torch.device) -> Any:
-        parse = cast(Modules, trained.network).parse
-        return [question.program if (question := parse(text)) else _ANY for text in texts]
+        return [layout or _ANY for layout in cast(Modules, trained.network).lay_out(texts)]
 
 
 class TrueLayouts(ModuleNetwork, Oracle):

@@ -35,9 +35,15 @@ class PublishedNetwork(Baseline):
         # On `programs` they cost 0.6 points and save little, since drawing questions takes longer.
         phrased = isinstance(task.known_grammar, Phrases)
         long = settings.get("examples", cls.examples) >= Network.examples
-        usual = super().defaults_for(task, settings)
+        usual = dict(super().defaults_for(task, settings))
+        if settings.get("design", "tuned") != "tuned":
+            usual.pop("first_layer", None)
         larger = long and not (own_recipe or phrased or usual.get("epochs"))
         return {**usual, **(cls.long_run if larger else {})}
+
+    def ignored_parameters(self) -> Mapping[str, str]:
+        unused = {} if self.design == "tuned" else {"first_layer": "in a published design"}
+        return {**super().ignored_parameters(), **unused}
 
 
 class Sizes(NamedTuple):

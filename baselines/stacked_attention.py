@@ -2,7 +2,8 @@
 
 Each hop attends to the cells with a query, and adds what it found to the query. Departures: keys
 and the query are multiplied, not added, and a hop takes four glimpses (with one additive glimpse
-it stays near chance); a hop has its own values and a small MLP; the classifier has hidden layers.
+it stays near chance); a hop has its own values and a small MLP; on pixels, the classifier has
+hidden layers.
 """
 
 from collections.abc import Callable
@@ -82,6 +83,11 @@ class StackedAttention(Baseline):
         return 2 * WIDTH if self.features else WIDTH
 
     def head(self, vocabulary: Vocabulary) -> nn.Module:
+        """Hidden layers would be a bottleneck for hundreds of answers."""
+        if self.features:
+            return nn.Sequential(
+                nn.LayerNorm(self.width), nn.Linear(self.width, len(vocabulary.answers))
+            )
         return classifier(self.width, vocabulary)
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:

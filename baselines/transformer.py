@@ -27,6 +27,7 @@ from .encoders import (
     convolution,
     mlp,
 )
+from .matched import MatchedPoints
 
 WIDTH, HEADS = 64, 4
 # Each question goes through every layer, so an image's questions share little, and few are needed.
@@ -116,7 +117,8 @@ class Keypoints(nn.Module):
 class PointEncoder(nn.Module):
     def __init__(self, vocabulary: Vocabulary, grid: Grid, depth: int = 3) -> None:
         super().__init__()
-        self.points, self.question = Keypoints(grid), QuestionEncoder(vocabulary, WIDTH)
+        self.points = MatchedPoints(CELL * grid.side, WIDTH) if grid.matched else Keypoints(grid)
+        self.question = QuestionEncoder(vocabulary, WIDTH)
         self.modulation = nn.Linear(WIDTH, 2 * WIDTH)
         self.layers = nn.ModuleList(Layer() for _ in range(depth))
         self.head = nn.Sequential(
@@ -141,10 +143,12 @@ class Transformer(Baseline):
 
     @classmethod
     def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Angles and lines need places to the pixel, which cells learn only from endless scenes."""
+        """Cells are slow to learn the exact places that angles need, or any through noise."""
+        usual = super().defaults_for(task, settings)
         exact = isinstance(task.known_grammar, Templates) and "ternary" in task.templates.kinds
-        tokens = settings.get("tokens", "keypoints" if exact else None)
-        return {**(KEYPOINTS if tokens else {}), **super().defaults_for(task, settings)}
+        matched = {**usual, **settings}.get("first_layer")
+        tokens = settings.get("tokens", "keypoints" if exact or matched else None)
+        return {**(KEYPOINTS if tokens else {}), **usual}
 
     def ignored_parameters(self) -> Mapping[str, str]:
         unused = {"tokens": "with features, which are cells"} if self.features else {}

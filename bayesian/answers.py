@@ -13,6 +13,8 @@ from ..harness.contract.prediction import Posterior, Readings
 CARELESS = 1e-6
 _UNIT = 2.0**52
 ILL_POSED = "it has no answer in this scene: something that it refers to is missing, or not unique"
+CLEAR = 0.9  # the least probability of an answer that is given, where a text has several readings
+UNCLEAR = "its answer depends on how it is read. Word it more exactly"
 
 
 def marginalise(
@@ -40,6 +42,11 @@ def marginalise(
     total = joint.index_put_((readings.question_of,), terms, accumulate=True).sum(1, keepdim=True)
     posed = total > CARELESS
     return torch.where(posed, joint / total, 1 / len(task.answers)), ~posed[:, 0]
+
+
+def unclear(answers: Tensor, readings: Readings) -> list[int]:
+    several = readings.question_of.bincount(minlength=len(answers)) > 1
+    return (several & (answers.amax(1) < CLEAR)).nonzero()[:, 0].tolist()
 
 
 def _by_image(posterior: Posterior, images: int) -> tuple[Scenes, Tensor]:

@@ -8,15 +8,16 @@ from typing import Annotated, Literal
 from annotated_types import Interval
 
 from ..datasets import worlds
-from ..datasets.language.phrases import Phrases
+from ..datasets.language.compositional import compositional_grammar
+from ..datasets.language.grammar import Templates
 from ..datasets.language.programs import Program
+from ..datasets.sort_of_clevr.families import template_grammar
 from ..datasets.sort_of_clevr.world import SortOfClevr
 from ..harness.contract.method import Batch, Method
 from ..harness.contract.prediction import Prediction, Readings
 from ..harness.contract.recipe import Recipe
 from ..harness.plugins.parts import Part
-from .answers import ILL_POSED, marginalise
-from .language.english import understand
+from .answers import ILL_POSED, UNCLEAR, marginalise, unclear
 from .language.vectors import read_vectors, train_vectors
 from .language.word2vec import WordVectorKernel
 from .parts import Likelihood, Sampler
@@ -45,10 +46,12 @@ class Solver(Method):
 
     def predict(self, batch: Batch, scenes: Inference, readings: Readings) -> Prediction:
         answers, ill_posed = marginalise(self.task, batch, scenes.posterior, readings)
+        declined = dict.fromkeys(ill_posed.nonzero()[:, 0].tolist(), ILL_POSED)
+        if self.task.free_wording:
+            declined = dict.fromkeys(unclear(answers, readings), UNCLEAR) | declined
         return Prediction(
             answers,
-            declined=dict.fromkeys(ill_posed.nonzero()[:, 0].tolist(), ILL_POSED)
-            | readings.declined,
+            declined=declined | readings.declined,
             posterior=scenes.posterior,
             readings=readings,
             diagnostics=scenes.diagnostics,
@@ -110,7 +113,7 @@ class SampledScenes(Solver):
 
 
 class InferredPrograms(Solver):
-    # auto: `grammar` for phrases; for templates, the paper's `word2vec`; `english` in free wording.
+    # auto: `english` in free wording; the paper's `word2vec` where it can serve; else `grammar`.
     language: Literal["auto", "word2vec", "grammar", "english"] = "auto"
     vectors: Path | None = None  # None trains Word2Vec on the templates
     question_width: Width = 1e-4
@@ -124,7 +127,8 @@ class InferredPrograms(Solver):
             return "word2vec"
         if self.task.free_wording:
             return "english"
-        return "grammar" if isinstance(self.task.grammar, Phrases) else "word2vec"
+        grammar = self.task.grammar
+        return "word2vec" if isinstance(grammar, Templates) and grammar.orderless else "grammar"
 
     def check(self) -> None:
         super().check()
@@ -152,9 +156,12 @@ class InferredPrograms(Solver):
         return self.question_kernel.infer(batch.questions, seeds, self.question_samples)
 
     def _read(self, text: str) -> Mapping[Program, float] | str:
-        if self.reader == "english":
-            return understand(text, self.task.world.colors, self.task.grammar)
-        return self.task.grammar.readings(text)
+        if self.reader != "english":
+            return self.task.grammar.readings(text)
+        world = self.task.world
+        if question := self.task.grammar.parse(text) or template_grammar(world.colors).parse(text):
+            return {question.program: 1.0}
+        return compositional_grammar(world.colors, world.shapes).readings(text)
 
     def _question_kernel(self) -> WordVectorKernel:
         taught = self.task.taught_grammar

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .cells import lay_out, percent, show
 from .diagnostics import is_blind
-from .formats import Table
+from .formats import Table, records
 from .results import Row, unpack
 
 MAX_CARDS, CARDS_PER_FILTER, MAX_ATTENDING = 1500, 8, 12
@@ -77,6 +77,20 @@ def sample(rows: Sequence[Row], counted: np.ndarray) -> pd.DataFrame:
     if "references" in questions:
         known = known.assign(truth=questions["references"][chosen].map(_tally))
     return pd.concat([known, *(_said(row, chosen) for row in rows)], axis=1)
+
+
+def story(rows: Sequence[Row]) -> Table | None:
+    """The first image's questions, where they are asked in turns."""
+    if "turn" not in rows[0].record.tags:
+        return None
+    first = (rows[0].questions["image"] == 0).to_numpy()
+    known = rows[0].questions.loc[first, ["turn", "family", "question", "truth"]]
+    lines = records(pd.concat([known, *(_said(row, first) for row in rows)], axis=1))
+    columns = {name.capitalize(): show(name) for name in known}
+    columns |= {row.label: show(f"answer of {row.label}") for row in rows}
+    return lay_out(
+        "The first image's questions in turn, with each method's answers.", lines, columns
+    )
 
 
 def _tally(references: Sequence[str]) -> str:

@@ -104,6 +104,7 @@ def _section(
                 for n, row in enumerate(with_features[:MAX_FEATURE_PLOTS], 1)
             ),
         ),
+        "story": _story(rows, pictures),
         "gallery": _gallery(rows, counted, pictures, folder),
     }
 
@@ -124,6 +125,13 @@ def _gallery(
         "attention": gallery.attention(rows, cards.index),
         "images": {} if images is None else dict(zip(numbers, map(_png, images), strict=True)),
     }
+
+
+def _story(rows: Sequence[Row], pictures: Pictures) -> dict[str, Any] | None:
+    if (table := gallery.story(rows)) is None:
+        return None
+    images = pictures.observed(rows[0], [0])
+    return {"table": table, "image": None if images is None else _png(images[0])}
 
 
 def _splitting(lines: Sequence[Line], tags: Sequence[str]) -> list[str]:

@@ -1,43 +1,15 @@
-"""Compositional questions in English, about any world's colours and shapes."""
+"""The compositional questions that suites ask, about any world's colours and shapes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from .parsing import Wording
+from .everyday.questions import everyday_grammar
 from .phrases import Phrases, Rule, words
 from .programs import Program
 from .schema import FLAT, call
 
 Attributes = Sequence[str]  # what a noun phrase says, such as ("red", "square")
-
-_SYNONYMS = {
-    "closest": "nearest",
-    "furthest": "farthest",
-    "color": "colour",
-    "object": "thing one item shape",
-    "objects": "things ones items shapes",
-    "square": "rectangle box",
-    "squares": "rectangles boxes",
-    "circle": "disc disk ball",
-    "circles": "discs disks balls",
-    "below": "beneath under underneath",
-    "above": "over",
-    "top": "upper",
-    "bottom": "lower",
-    "half": "side",
-    "in": "on",
-    "from": "to",
-    "what": "which",
-    "fewer": "less",
-    "a": "an any",
-    "are": "lie sit",
-    "have": "share",
-}
-_FILLERS = "that which is are there to the located positioned sitting lying away please"
-
-# Understood, since people write them, but never asked: some are ambiguous.
-_also = partial(Rule, asked=False, weight=0.2)
 
 
 def such(attributes: Attributes, objects: Program | None = None) -> Program:
@@ -73,13 +45,6 @@ def _nouns(suffix: str) -> list[Rule]:
     ]
 
 
-def _among(operation: str) -> Callable[[Attributes, Program], Program]:
-    """The "circle closest to it" is the closest of the circles, not the closest if a circle."""
-    return lambda noun, one: (
-        call(f"{operation}_among", such(noun), one) if noun else call(operation, one)
-    )
-
-
 def _is(one: Program, objects: Program) -> Program:
     return call("exists", call("and", call("unique", one), objects))
 
@@ -93,12 +58,6 @@ _ONE = [
     Rule("the object closest to {one}", _op("closest"), 1.5, hops=1),
     Rule("the object furthest from {one}", _op("furthest"), 1.5, hops=1),
     Rule("the other object with the same shape as {one}", _op("others_of_shape"), 1.5, hops=1),
-    _also("{color}", _op("find")),
-    _also("the {noun} {joined}", such),
-    _also("the {noun} furthest from {one}", _among("furthest")),
-    _also("the {noun} closest {one}", _among("closest")),  # "to" is a filler
-    _also("the closest {noun} to {one}", _among("closest")),
-    _also("the furthest {noun} from {one}", _among("furthest")),
 ]
 
 _HALVES = {"left": "left", "right": "right", "top": "above", "bottom": "below"}
@@ -108,12 +67,6 @@ _PLACE = [
     Rule("above {one}", _op("relate", "above"), 4, hops=1),
     Rule("below {one}", _op("relate", "below"), 4, hops=1),
     *(Rule(f"in the {word} half", _op("half", way)) for word, way in _HALVES.items()),
-    *(_also(f"in the {word} half of the image", _op("half", way)) for word, way in _HALVES.items()),
-    *(
-        _also(f"on the {way} {side}of {{one}}", _op("relate", way))
-        for way in ("left", "right")
-        for side in ("", "side ")
-    ),
 ]
 
 _QUESTION = {
@@ -125,12 +78,6 @@ _QUESTION = {
             _of_one("count", "others_of_shape"),
             hops=1,
         ),
-        _also("How many {nouns} are {joined}?", _of_such("count")),
-        _also("How many {nouns} are {traits}?", _of_such("count")),
-        _also("How many {nouns} are in the image?", _of_such("count")),
-        _also("How many objects have the same shape as {one}?", _of_one("count", "same_shape")),
-        _also("Count the {nouns} {places}", _of_such("count")),
-        _also("Count the {nouns}", _of_such("count")),
     ],
     "exist": [
         Rule("Are there any {nouns} {places}?", _of_such("exists"), 8),
@@ -142,32 +89,15 @@ _QUESTION = {
             0.5,
             hops=1,
         ),
-        _also("Are there any {nouns} {joined}?", _of_such("exists")),
-        _also("Is there a {noun} {places}?", _of_such("exists")),
-        _also("Is there a {noun} {joined}?", _of_such("exists")),
-        _also("Is there a {noun}?", _of_such("exists")),
-        _also("Is there anything {places}?", _op("exists")),
-        _also("Is {one} {places}?", _is),
-        *(
-            _also(text, lambda a, b: _is(a, call("same_shape", b)))
-            for text in (
-                "Is {one} the same shape as {one}?",
-                "Does {one} have the same shape as {one}?",
-            )
-        ),
-        _also("Is {one} a {shape}?", lambda one, shape: _is(one, call("find", shape))),
-        _also("Is {one} {color}?", lambda one, color: _is(one, call("find", color))),
     ],
     "compare": [
         Rule("Are there more {group} than {group}?", _comparing("more")),
         Rule("Are there fewer {group} than {group}?", _comparing("fewer")),
         Rule("Are there exactly as many {group} as {group}?", _comparing("as_many")),
-        _also("Are there the same number of {group} as {group}?", _comparing("as_many")),
     ],
     **{
         attribute: [
             Rule(f"What {attribute} is {{one}}?", _of_one(attribute, "unique"), 5),
-            _also(f"What is the {attribute} of {{one}}?", _of_one(attribute, "unique")),
         ]
         for attribute in ("shape", "color")
     },
@@ -188,12 +118,6 @@ def compositional_grammar(colors: tuple[str, ...], shapes: tuple[str, ...]) -> P
             Rule("both {place} and {place}", _op("and")),
             Rule("either {place} or {place}", _op("or")),
         ],
-        "joined": [
-            _also("{place} and {place}", _op("and")),
-            _also("{place} or {place}", _op("or")),
-        ],
-        "traits": [_also("{trait}"), _also("{trait} or {traits}", _op("or"))],
-        "trait": [_also("{color}", _op("find")), _also("{shapes}", _op("find"))],
         "group": [
             Rule("{shapes}", _op("find")),
             Rule("{shapes} {place}", _op("filter"), 2),
@@ -205,11 +129,4 @@ def compositional_grammar(colors: tuple[str, ...], shapes: tuple[str, ...]) -> P
         "shape": words(*shapes),
         "shapes": words(*shapes, suffix="s"),
     }
-    own = {*colors, *shapes, *(f"{shape}s" for shape in shapes)}
-    synonyms = {
-        written: word
-        for word, others in _SYNONYMS.items()
-        for written in others.split()
-        if written not in own
-    }
-    return Phrases(rules, wording=Wording(synonyms, frozenset(_FILLERS.split())))
+    return Phrases(rules, everyday=everyday_grammar(colors, shapes))

@@ -5,6 +5,7 @@ They read the constants "size", the image's width, and "radius", an object's.
 
 from torch import Tensor
 
+from .comparisons import COMPARISONS
 from .operations import exists
 from .programs import operation
 from .rows import Rows, greatest, of
@@ -86,6 +87,7 @@ def right_or_obtuse(rows: Rows, a: Tensor, b: Tensor) -> Tensor:
 GEOMETRY = (
     *(half, in_half, step, closest, furthest, closest_among, furthest_among),
     *(between, near_line, vertically_near_line, obtuse, right_or_obtuse),
+    *COMPARISONS,
 )
 
 

@@ -94,6 +94,12 @@ class Templates(Grammar):
     def texts(self) -> list[str]:
         return [question.text for question in self.questions]
 
+    @cached_property
+    def orderless(self) -> bool:
+        """Whether a text's words say what it means, in whatever order they stand."""
+        bags = {(tuple(sorted(tokenize(q.text))), q.program) for q in self.questions}
+        return len(bags) == len(dict(bags))
+
     def only(self, wanted: Callable[[Question], bool]) -> "Templates":
         return Templates(tuple(filter(wanted, self.questions)))
 

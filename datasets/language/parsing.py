@@ -31,6 +31,7 @@ class Wording:
     fillers: frozenset[str] = frozenset()
     slip: float = 0.05
     omissible: frozenset[str] = frozenset()
+    rewrite: Callable[[str], str] = str  # whatever is certain, and so is done before parsing
 
     def after(self, word: str, written: Words) -> list[tuple[Words, float]]:
         """For each way in which a text can start with this word: the rest, and the likelihood."""
@@ -69,9 +70,9 @@ class Parser:
 
     def parse(self, symbol: str, text: str) -> dict[Any, float] | str:
         """Each meaning's joint probability with the text, or why there is none."""
-        words = tokenize(text)
-        if len(words) > MAX_WORDS:
+        if len(tokenize(text)) > MAX_WORDS:
             return f"it is longer than {MAX_WORDS} words"
+        words = tokenize(self.wording.rewrite(text))
         if strange := [word for word in words if word not in self.known]:
             return f"it does not know the word {strange[0]!r}"
         try:

@@ -83,9 +83,10 @@ class Phrases(Grammar):
     rules: Mapping[str, Sequence[Rule]]  # by symbol. A question is the symbol "question"
     depths: range = range(4)  # of the questions that are asked
     wording: Wording = field(default_factory=Wording)
+    everyday: Grammar | None = None  # reads whatever is not worded exactly as it would be asked
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Phrases, (self.rules, self.depths, self.wording)  # without what it has cached
+        return Phrases, (self.rules, self.depths, self.wording, self.everyday)  # without its caches
 
     def families(self, depth: int) -> list[str]:
         """Those that have questions of this depth."""
@@ -105,6 +106,9 @@ class Phrases(Grammar):
 
     def readings(self, text: str) -> dict[Program, float] | str:
         """p(program | text), summed exactly over every derivation; or why there is none."""
+        if self.everyday is not None:
+            question = self.parse(text)
+            return {question.program: 1.0} if question else self.everyday.readings(text)
         joint = self._lenient.parse(START, text)
         if isinstance(joint, str):
             return joint

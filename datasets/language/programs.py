@@ -24,7 +24,17 @@ class Program(NamedTuple):
         for argument in self.arguments:
             yield from [argument] if isinstance(argument, str) else argument.words
 
+    def ordered(self) -> "Program":
+        """The same for programs that differ only in the order within an `and` or an `or`."""
+        arguments = [a if isinstance(a, str) else a.ordered() for a in self.arguments]
+        symmetric = self.operation in ("and", "or")
+        return self._replace(
+            arguments=tuple(sorted(arguments, key=str) if symmetric else arguments)
+        )
+
     def __str__(self) -> str:
+        if self.operation.isdecimal():
+            return self.operation
         return f"{self.operation}({', '.join(map(str, self.arguments))})"
 
 
@@ -32,9 +42,9 @@ class Program(NamedTuple):
 class Operation:
     """Calling one builds a program, and checks its types.
 
-    A type is "objects", "number", "truth", or an attribute's name. A parameter can also be "one",
-    which takes objects and is ill-posed unless there is exactly one; or, if it is the first, one
-    of WORDS: a value of any attribute, or a direction.
+    A type is "objects", "number", "truth", "scale", an attribute's name or one of SIDES. A
+    parameter can also be "one", which takes objects and is ill-posed unless there is exactly one;
+    or, if it is the first, one of WORDS: a value of any attribute, or a direction.
     """
 
     name: str

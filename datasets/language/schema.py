@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ..errors import InputError
 from ..scenes import Scenes
+from .comparisons import SIDES
 from .geometry import DIRECTIONS, GEOMETRY
 from .operations import COMMON, about
 from .programs import Operation, Program
@@ -51,11 +52,11 @@ class Schema:
 
     def spoken(self, type_: str, most: int) -> Sequence[str]:
         """The answer that each value of a type stands for. Numbers go up to `most`."""
-        if type_ == "objects":
-            raise TypeError("a question's program must give an answer, not objects")
+        if type_ in ("objects", "scale"):
+            raise TypeError(f"a question's program must give an answer, not {type_}")
         if type_ == "number":
             return [str(n) for n in range(most + 1)]
-        return ("no", "yes") if type_ == "truth" else self.attributes[type_]
+        return ("no", "yes") if type_ == "truth" else {**SIDES, **self.attributes}[type_]
 
     def describe(self, scenes: Scenes) -> list[list[dict[str, str | float]]]:
         """Each scene's objects, as plain data."""

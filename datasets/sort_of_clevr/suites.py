@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..examples import Mix
+from ..language.comparisons import SIDES
 from ..language.compositional import compositional_grammar
 from ..suites.generated import Blockwise, Generated
 from ..suites.suite import Suite
@@ -67,7 +68,8 @@ class Conversation(Programs):
 
     @cached_property
     def task(self) -> Task:
-        return replace(Programs().task, free_wording=True)
+        task, sides = Programs().task, dict.fromkeys(SIDES["way"] + SIDES["side"])
+        return replace(task, answers=(*task.answers, *sides), free_wording=True)
 
     @property
     def dialects(self) -> Sequence[Suite]:

@@ -1,6 +1,7 @@
 """`predict`: a method's answers as a file, for whoever holds the labels to score."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,7 @@ def predict(
     trial = trials.only(method, params or {}, budget, "predict")
     test = open_suite(suite, store, scored=False)
     taught = open_suite(train_on, store).apart_from(test) if train_on else test
+    trial = replace(trial, taught=taught.task)
     images, on = min(limit or test.images, test.images), trial.device(machine.choose_device(device))
 
     with explained(trial.label):

@@ -57,9 +57,14 @@ class Readings:
         question_of, program_of, weights = torch.from_numpy(np.reshape(read, (-1, 3))).to(device).T
         return cls(list(numbers), question_of.long(), program_of.long(), weights.double(), declined)
 
-    def most_probable(self, question: int) -> Program:
-        weights = self.weights.where(self.question_of == question, -1)
-        return self.programs[int(self.program_of[weights.argmax()])]
+    def likeliest(self, questions: int) -> list[Program | None]:
+        """Each question's, unless it is declined."""
+        order = self.weights.argsort(descending=True, stable=True).flip(0)
+        best = dict(
+            zip(self.question_of[order].tolist(), self.program_of[order].tolist(), strict=True)
+        )
+        read = best.keys() - self.declined.keys()
+        return [self.programs[best[n]] if n in read else None for n in range(questions)]
 
 
 # [questions, answers] probabilities, or a text for each question (None declines it).

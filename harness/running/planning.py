@@ -27,7 +27,8 @@ class Plan:
 
     def add(self, template: Evaluation, seeds: int, remark: str | None) -> Trial:
         """Returns the trial under its row's label, with the remark if the method is trained."""
-        trial, train_suite = template.trial, template.train_suite
+        train_suite = template.train_suite
+        trial = replace(template.trial, taught=train_suite.task) if remark else template.trial
         with trial.method(template.suite.task) as method:
             verify(trial, method, template.suite, train_suite)
             if remark and learns_from(method):

@@ -29,6 +29,7 @@ class Trial:
     settings: Mapping[str, Any]  # the budget's presets, then the user's own
     remarks: Mapping[str, str]  # what its label says beyond the name
     given: frozenset[str] = frozenset()  # the names of the user's own settings
+    taught: Task | None = None  # what it is trained on, if that is not what it is tested on
 
     @property
     def label(self) -> str:
@@ -43,7 +44,8 @@ class Trial:
     @contextmanager
     def method(self, task: Task) -> Iterator[Method]:
         with self.plugin.active():
-            settings = {**self.plugin.cls.defaults_for(task, self.settings), **self.settings}
+            seen = replace(task, noise=self.taught.noise) if self.taught else task
+            settings = {**self.plugin.cls.defaults_for(seen, self.settings), **self.settings}
             method = parameters.create(self.plugin.cls, settings, self.plugin.name)
             method.task = task
             yield method

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from sortofclevr.baselines.baseline import Baseline
 from sortofclevr.baselines.bilinear import CompactBilinear
 from sortofclevr.baselines.cnn_lstm import CnnLstm
-from sortofclevr.baselines.baseline import Baseline
 from sortofclevr.baselines.encoders import ByImage, QuestionEncoder
 from sortofclevr.baselines.relation_network import RelationNetwork
 from sortofclevr.datasets.sort_of_clevr.suites import Standard

@@ -1,107 +1,108 @@
+"""Everyday English, against model-labelled questions and against the suites' own programs."""
+
+import csv
+from pathlib import Path
+
+import pandas as pd
 import pytest
+import torch
 
-from sortofclevr.bayesian.language.english import understand
-from sortofclevr.datasets.sort_of_clevr.hard_suites import Paraphrase
-from sortofclevr.datasets.sort_of_clevr.suites import Conversation, Standard
-from sortofclevr.harness import predictions, run
+from sortofclevr.datasets.sort_of_clevr.suites import Conversation, Programs, Standard
+from sortofclevr.harness import Scenes, ask, predictions, run
 
-TASK = Standard().task
-OTHER_QUESTIONS = """
+TASK = Conversation().task
+EVERYDAY = TASK.grammar.everyday
+BEYOND_IT = """
 What is the shape of the purple object?
 What will the weather be tomorrow?
-Is the red object a square?
-Is the red shape round?
-Is the red object left of the blue object?
-Is the red object not on the left?
-Is the red object on the left or the right?
-Is the red object at the top left?
-What shape is left of the red object?
-Is anything above the red object?
-Is there an object to the left of the red one?
-Is the red object above all the other objects?
-Is the red object the leftmost?
-Is the red object on top of a circle?
-What colour is the object closest to the red one?
-Which object is closest to the red one?
-What is the shape of the second closest object to the red one?
 What shape is the next closest to red?
-Is the object closest to the red one a square?
-Is the shape closest to the red one on the left?
-Is the red shape the closest to the centre?
+Which two objects are closest together?
 How far is the red object from the closest shape?
-How many other objects have the shape of the red object?
-How many objects have a different shape from the red object?
-How many red objects are there?
-How many shapes are red?
-How many objects have the same colour as the red object?
 How many sides does the red shape have?
-How many objects are close to the red shape?
+How many squares are left?
+How many other circles are there?
 Where is the red shape?
-Is there a red shape?
 What size is the red object?
 What is the position of the red shape?
-Does any object have the same shape as the red one?
-Which objects are shaped like the red one?
-What is the distance to the shape nearest the red one?
-Where is the shape that is furthest from the red one?
-Is the red object in the middle?
-Are there two objects with the shape of the red one?
-Is the number of objects shaped like the red one five?
-Is the red object partly on the left?
-Which shape is to the right of red?
 What is the area of the red shape?
+What is the distance to the shape nearest the red one?
+Is the red object partly on the left?
+Is the whole red object on the left?
+Is the red object at the top middle?
+Is red behind blue?
+Is it on the left?
+Find the blue one. How many circles are there?
+Are red, green and blue different shapes?
 What shape is vertically closest to the red object?
 What shape are the two closest to the red object?
-Is the red object at the top middle?
-Is the whole red object on the left?
-What is the area of the shape closest to the red one?
 """.strip().splitlines()
-
-
-def read(text):
-    readings = understand(text, TASK.world.colors, TASK.grammar)
-    return readings if isinstance(readings, str) else next(iter(readings))
 
 
 @pytest.mark.parametrize(
     ("text", "program"),
     [
-        ("IS THE GREY OBJECT ON THE RIGHT", "in_half(right, find(gray))"),
+        ("IS THE GREY OBJECT ON THE RIGHT", "all(unique(find(gray)), half(right))"),
         (
-            "Am I right that the blue square is on the left?",
-            "in_half(left, filter(square, find(blue)))",
+            "Is the red one closer to the bottom than to the top?",
+            "all(unique(find(red)), exceeds(toward(below), toward(above)))",
         ),
-        ("Is the red one closer to the bottom than to the top?", "in_half(below, find(red))"),
-        ("what shape's the least distant thing from green", "shape(closest(find(green)))"),
+        ("what shape's the least distant thing from green", "shape(unique(closest(find(green))))"),
         (
             "How many things, itself included, share the yellow one's shape?",
             "count(same_shape(find(yellow)))",
         ),
+        ("Which circle is leftmost?", "color(unique(most(toward(left), find(circle))))"),
+        ("Is red over blue?", "all(unique(find(red)), relate(above, find(blue)))"),
+        (
+            "Are there two things that aren't round?",
+            "as_many(count(without(everything(), find(circle))), 2)",
+        ),
     ],
 )
 def test_ordinary_english_is_understood(text, program):
-    assert str(read(text)) == program
+    readings = EVERYDAY.readings(text)
+    assert str(max(readings, key=readings.get)) == program
 
 
-@pytest.mark.parametrize("text", [*OTHER_QUESTIONS, "", "red " * 1000], ids=lambda text: text[:40])
-def test_a_different_question_is_declined(text):
-    assert isinstance(read(text), str)
+@pytest.mark.parametrize("text", [*BEYOND_IT, "", "red " * 1000], ids=lambda text: text[:40])
+def test_a_question_beyond_it_is_declined(text):
+    assert isinstance(EVERYDAY.readings(text), str)
+
+
+def test_everyday_questions_are_right_or_declined():
+    path = Path(__file__).with_name("everyday") / "validation.tsv"
+    rows = pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, dtype={"answer": str})
+    images = Standard(split="validation", images=20).pictures(slice(None))
+    said = pd.concat(
+        ask(images[n], *own.question, params={"particles": 20}).assign(truth=own.answer.to_numpy())
+        for n, own in rows.groupby("image")
+    )
+    assert said.dropna(subset="answer").query("answer != truth").question.tolist() == []
+    assert len(said) == 900 and said.answer.notna().mean() >= 0.96
+
+
+def test_a_vague_word_is_answered_only_where_every_reading_agrees():
+    centres = torch.tensor([[[10, 10], [22, 10], [10, 32], [65, 65], [45, 65], [65, 45]]])
+    [image] = TASK.render(Scenes(centres, torch.zeros(1, 6, dtype=torch.long)))
+    said = ask(image, *(f"Is red near {color}?" for color in ("green", "orange", "blue")))
+    assert said.answer.tolist()[:2] == ["yes", "no"] and "how it is read" in said.reason[2]
+
+
+@pytest.mark.parametrize("kind", [Standard, Programs])
+def test_a_suites_questions_mean_the_same_in_everyday_english(kind):
+    suite = kind(split="validation", images=12)
+    questions = suite.questions
+    likeliest = [max(own, key=own.get) for own in map(EVERYDAY.readings, questions.texts)]
+    said = TASK.solve_each(likeliest, suite.scenes, questions.image_of).tolist()
+    pairs = [
+        (TASK.answers[n], truth)
+        for n, truth in zip(said, suite.truths(questions), strict=True)
+        if n >= 0
+    ]
+    assert len(pairs) >= 0.97 * len(said) and all(ours == truth for ours, truth in pairs)
 
 
 def test_paraphrases_are_right_or_declined():
     row = run("bayesian", suite="paraphrase:split=validation", limit=500).iloc[0]
     assert predictions().question.nunique() > 1000
     assert row.accuracy >= 0.95 and 1 - row.accuracy - row.unanswered <= 0.01
-
-
-def test_the_compositional_grammar_changes_no_paraphrases_answer():
-    suite, task = Paraphrase(split="validation", images=200), Conversation().task
-    questions, wrong = suite.questions, 0
-    for text, program in dict(zip(questions.texts, questions.programs, strict=True)).items():
-        if isinstance(readings := understand(text, task.world.colors, task.grammar), str):
-            assert isinstance(read(text), str)
-            continue
-        ours = task.solve([*readings], suite.scenes)
-        true = task.solve([program], suite.scenes)
-        wrong += int(((ours != true) & (ours >= 0)).sum())
-    assert wrong == 0

@@ -51,8 +51,56 @@ def interpret(program, world, slots):
         distance = {n: math.dist(slots[n][:2], slots[anchor][:2]) for n in among - {anchor}}
         return {n for n in distance if math.isclose(distance[n], pick(distance.values()))}
 
+    def nearness(x=None, y=None):
+        """To a point or, with one coordinate, to a line."""
+        gaps = [[own - to for own, to in zip(slot, (x, y)) if to is not None] for slot in slots]  # noqa: B905
+        return [-4 * sum(gap**2 for gap in own) for own in gaps]
+
     middle = world.size / 2, world.size / 2
     match name, *given:
+        case (digits,) if digits.isdecimal():
+            return int(digits)
+        case "toward", direction:
+            edge = world.size * (direction in ("right", "below"))
+            return nearness(x=edge) if direction in ("left", "right") else nearness(y=edge)
+        case "near", one:
+            return nearness(*slots[the(one)][:2])
+        case ("central",):
+            return nearness(*middle)
+        case "corner", a, b:
+            return [sum(pair) for pair in zip(a, b, strict=True)]
+        case "common", some:
+            return [sum(slots[n][2] == slot[2] for n in some & things) for slot in slots]
+        case "reverse", scale:
+            return [-value for value in scale]
+        case "most", scale, some:
+            return {n for n in some & things if all(scale[n] >= scale[m] for m in some & things)}
+        case "beyond", scale, one:
+            return {n for n in [the(one), *things] if scale[n] > scale[the(one)]}
+        case "exceeds", a, b:
+            return {n for n in things if a[n] > b[n]}
+        case "within", scale, radii:
+            return {n for n in things if -scale[n] / 4 <= (radii * (world.radius + 0.5)) ** 2}
+        case "in_line", direction, one:
+            anchor, across = slots[the(one)], int(direction in ("left", "right"))
+            ahead = {n for n in things if lies(n, direction, *anchor[:2])}
+            return {n for n in ahead if abs(slots[n][across] - anchor[across]) <= 2 * world.radius}
+        case "without", a, b:
+            return a - b
+        case "all", a, b if a & things:
+            return a & things <= b
+        case "not", truth:
+            return not truth
+        case "excess", a, b:
+            return a - b
+        case ("alike_in_shape" | "alike_in_color", some) if len(some & things) > 1:
+            return len({slots[n][2 if "shape" in name else 3] for n in some & things}) == 1
+        case ("which_way" | "which_side", direction, a, b) if a != b:
+            pair = ("left", "right") if direction in ("left", "right") else ("above", "below")
+            way = direction if a else pair[1 - pair.index(direction)]
+            return way if name == "which_way" else {"above": "top", "below": "bottom"}.get(way, way)
+        case ("all" | "alike_in_shape" | "alike_in_color" | "which_way" | "which_side", *_):
+            raise IllPosed
         case ("everything",):
             return things
         case "find", word:
@@ -107,6 +155,8 @@ def answer(program, world, slots):
         value = interpret(program, world, slots)
     except IllPosed:
         return None
+    if type(value) is int and not 0 <= value <= world.objects:
+        return None
     return ("no", "yes")[value] if isinstance(value, bool) else str(value)
 
 
@@ -131,19 +181,23 @@ def draw(wanted, world, generator, height):
         names = ["find", "find", "filter", "closest", "furthest", "closest_among", "step", "and"]
     if height <= 0 and wanted in ("one", "objects"):
         names = ["find", "find", "find", "half", "everything"][: 3 if wanted == "one" else 5]
+    if wanted == "number":
+        names = ["count"] * 30 * (1 + (height <= 0)) + names * (height > 0)
+    if height <= 0 and wanted in ("scale", "truth"):
+        names = ["toward", "near", "central"] if wanted == "scale" else ["exists", "in_half"]
     name = generator.choice(names)
     return call(name, *(draw(p, world, generator, height - 1) for p in OPERATIONS[name].parameters))
 
 
 def random_programs(world, count):
     generator = random.Random(0)
-    types = ["number", "truth", "truth", "shape", "color"]
+    types = ["number", "truth", "truth", "shape", "color", "way", "side"]
     return [draw(generator.choice(types), world, generator, n % 6) for n in range(count)]
 
 
 def task_of(world):
     numerals = map(str, range(world.objects + 1))
-    answers = "yes", "no", *world.shapes, *world.colors, *numerals
+    answers = "yes", "no", *world.shapes, *world.colors, *numerals, *DIRECTIONS, "top", "bottom"
     return Task(world, None, answers, (world.size, world.size))
 
 
@@ -164,7 +218,8 @@ def test_thousands_of_programs_each_on_its_own_particles(name, device):
     assert [[words[n] for n in row] for row in said] == expected
     posed = [str(p) for p, row in zip(programs, expected, strict=True) if any(row)]
     assert 1000 < len(posed) < 3900
-    assert all(any(f"{name}(" in p for p in posed) for name in OPERATIONS.keys() - TERNARY)
+    named = filter(str.isidentifier, OPERATIONS.keys() - TERNARY)
+    assert [name for name in named if not any(f"{name}(" in p for p in posed)] == []
 
 
 @pytest.mark.parametrize("name", WORLDS)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 MOST_THREADS = 16
 
 
-def in_threads(work: Callable[[Any], T], items: Sequence[Any], threads: int) -> Iterator[T]:
+def in_threads[T](work: Callable[[Any], T], items: Sequence[Any], threads: int) -> Iterator[T]:
     """In order."""
     if threads == 1 or len(items) < 2:
         yield from map(work, items)

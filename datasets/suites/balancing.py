@@ -45,7 +45,7 @@ def draw_balanced(
         found: list[_Asked] = []
         for family, depth in list(shares):
             # Shallow programs are few. What they cannot supply, the deeper ones make up.
-            # Not `sum`, whose rounding changed in Python 3.12: a quota's last bit can add a draw.
+            # Not `sum`, which rounds otherwise: a quota's last bit would change the suites.
             part = shares[family, depth] / reduce(add, shares.values())
             quota = (len(rows) * mix.questions - len(found)) * part
             found += _fill(task, grammar, block, family, depth, quota, random)

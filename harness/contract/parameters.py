@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Mapping
 from types import GenericAlias
-from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
+from typing import Annotated, Any, dataclass_transform, get_type_hints
 
 from annotated_types import Ge, Gt
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -16,7 +16,6 @@ from ...datasets.errors import InputError, unknown
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
 
-T = TypeVar("T")
 _HARNESS = "sortofclevr.harness."
 _SHOULD = "Input should be "
 _CONFIG = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
@@ -55,7 +54,7 @@ def convert(cls: type, settings: Mapping[str, Any], label: str) -> dict[str, Any
     }
 
 
-def create(cls: type[T], settings: Mapping[str, Any], label: str) -> T:
+def create[T](cls: type[T], settings: Mapping[str, Any], label: str) -> T:
     settings = convert(cls, settings, label)
     if missing := fields.of(cls).keys() - fields.defaults(cls).keys() - settings.keys():
         raise InputError(f"{label} needs a value for {', '.join(sorted(missing))}.")

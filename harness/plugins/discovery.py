@@ -12,19 +12,18 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from ...datasets.errors import InputError, unknown
 from ..system.isolation import no_exit
 from .explanations import explain
 from .sources import is_framework, is_library, source_digest, source_files
 
-T = TypeVar("T")
 _STARTED = time.time()
 
 
 @dataclass
-class Plugin(Generic[T]):
+class Plugin[T]:
     name: str
     target: str  # an entry point's name, an absolute `file.py:Class`, or a class's full name
     cls: type[T] = field(init=False)
@@ -99,7 +98,7 @@ def default(role: str) -> Any:
     return registered("default")[role].load()
 
 
-def find(target: str | type, base: type[T], kind: str, usual: type | None = None) -> Plugin[T]:
+def find[T](target: str | type, base: type[T], kind: str, usual: type | None = None) -> Plugin[T]:
     """`usual` is the subclass of `base` that a message should point to."""
     if isinstance(target, type):
         plugin = _name_class(target, kind)

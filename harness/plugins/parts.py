@@ -1,16 +1,14 @@
 """Parameters that name a class of the user's own, as in `--set sampler=file.py:Class`."""
 
 from functools import partial
-from typing import Any, Generic, Self, TypeVar, get_args
+from typing import Any, Self, get_args
 
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 from .discovery import Plugin, find, names_file
 
-T = TypeVar("T")
 
-
-class Part(str, Generic[T]):
+class Part[T](str):
     """A parameter of type `Part[Base]` takes a subclass of Base, or its `file.py:Class`.
 
     As text it is what the user wrote, for labels. Its class is loaded once, as the setting is

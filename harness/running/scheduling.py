@@ -8,15 +8,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import torch
 
 from ..plugins.failures import Failure
 from ..system import machine
 from ..system.isolation import isolated, no_exit
-
-T = TypeVar("T")
 
 
 class Job(Protocol):
@@ -43,7 +41,7 @@ def attempt(
             return Failure.of(error)
 
 
-def in_new_process(work: Callable[[], T]) -> T:
+def in_new_process[T](work: Callable[[], T]) -> T:
     """So that neither its memory nor its speed owes anything to what ran before it."""
     with _worker() as worker:
         return worker.submit(_call, pickled(work)).result()

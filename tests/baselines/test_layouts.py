@@ -10,7 +10,7 @@ from scipy import stats
 from sortofclevr.baselines import layouts
 from sortofclevr.datasets.language.schema import call
 from sortofclevr.datasets.shapes.world import ShapesWorld
-from sortofclevr.harness import Unsupported, Vocabulary, predictions, run
+from sortofclevr.harness import Unsupported, Vocabulary, predictions, report, run
 
 TEXT = "is a red shape left of above a circle"
 
@@ -59,13 +59,13 @@ def test_reinforcement_finds_the_layout_that_pays(policy):
     assert policy.eval()([TEXT]).layouts == [true]
 
 
-def test_a_run_says_how_often_its_layout_is_the_true_one(harness):
+def test_a_run_says_how_often_its_layout_is_the_true_one():
     suite, params = (
         "simulated-shapes:split=validation,images=8",
         {"layouts": "learnt", "examples": 96},
     )
     share = run("module-network", suite=suite, params=params).program_accuracy[0]
     assert 0 < share == predictions().program_correct.mean() < 1
-    assert "its program is the true one for" in harness("report").out
+    assert "its program is the true one for" in report().read_text(encoding="utf-8")
     with pytest.raises(Unsupported, match="yes or no"):
         run("module-network", params=params)

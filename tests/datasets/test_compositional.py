@@ -1,6 +1,5 @@
 import hashlib
 import itertools
-import math
 from collections import Counter, defaultdict
 from random import Random
 
@@ -14,7 +13,6 @@ from sortofclevr.datasets.language.parsing import Wording
 from sortofclevr.datasets.language.phrases import Phrases, Rule, words
 from sortofclevr.datasets.language.schema import call
 from sortofclevr.datasets.sort_of_clevr.suites import Programs
-from sortofclevr.datasets.suites import balancing
 from sortofclevr.harness.running import opening
 from sortofclevr.harness.running.store import Store
 
@@ -72,8 +70,7 @@ def test_the_deeper_split_is_pinned():
     assert Programs(split="deeper", images=100).digest == "56eaef6f17721a2c"
 
 
-def test_the_training_stream_is_pinned_however_python_sums(monkeypatch):
-    monkeypatch.setattr(balancing, "sum", math.fsum, raising=False)  # as 3.12 and later nearly do
+def test_the_training_stream_is_pinned():
     stream = Programs().training(0, CPU, None)
     texts = next(stream.batches(2048, Mix(24, 0.625))).questions.texts
     assert hashlib.sha256(" ".join(texts).encode()).hexdigest()[:16] == "e0d7c9fa270fb3a8"
@@ -99,7 +96,7 @@ def test_training_resumes_in_the_middle_of_a_block():
         ),
         (
             "Is there an orange square to the right of red?",
-            "exists(filter(square, filter(orange, relate(right, find(red)))))",
+            "exists(and(filter(square, find(orange)), relate(right, find(red))))",
         ),
         (
             "Are there fewer squares than circles?",
@@ -133,8 +130,8 @@ def test_what_it_cannot_read_is_declined(text, reason):
 def test_an_ambiguous_question_keeps_each_reading():
     text = "How many objects are left of the square above red and below blue?"
     assert set(map(str, readings := GRAMMAR.readings(text))) == {
-        "count(and(relate(left, filter(square, relate(above, find(red)))), relate(below, find(blue))))",  # noqa: E501
-        "count(relate(left, filter(square, and(relate(above, find(red)), relate(below, find(blue))))))",  # noqa: E501
+        "count(and(relate(below, find(blue)), relate(left, filter(square, relate(above, find(red))))))",  # noqa: E501
+        "count(relate(left, and(filter(square, relate(below, find(blue))), relate(above, find(red)))))",  # noqa: E501
     }
     assert sum(readings.values()) == pytest.approx(1)
 

@@ -93,7 +93,7 @@ def test_an_object_is_singled_out_before_it_is_asked_about():
 def test_it_is_pinned_and_a_smaller_suite_starts_a_larger():
     few = Turing(split="validation", images=21)
     assert few.questions.texts == stories().questions.texts[: len(few.questions)]
-    assert few.digest == "x"
+    assert few.digest == "fdc684b15871a178"
 
 
 @pytest.mark.parametrize("method", ["bayesian", "module-network"])

@@ -126,7 +126,8 @@ _VIEWPOINTS = {
     f"({_SIDE}) (?:to {_SIDE}|up|down)": r"from \1",
     "(?:starting|measuring|if measure|seen|looking|counting) (?:from|at)": "from",
     "(?:relative|compared|in relation|with respect) (?:to|with)": "from",
-    r"(?:cent(?:re|er)|location|position) of (?=\w+ (?:object|item|thing|one|shape))": "",
+    r"(?<!what is )(?:cent(?:re|er)|location|position) of "
+    r"(?=\w+ (?:object|item|thing|one|shape))": "",
     "(?:to |on )?its (left|right)": r"\1 of it",
     "each other|one another": "mutually",
 }

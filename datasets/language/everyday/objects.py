@@ -81,7 +81,7 @@ OBJECTS: Symbols = {
         "{extreme}": weigh(0.3, lambda scale: fill(best(scale), EVERYTHING)),
         "{place} {head} from {side}": lambda n, head, side: fill(best(toward(side), n), head),
         "{place} nearest {head} of {landmark}": lambda n, head, scale: fill(best(scale, n), head),
-        "nearest {head} of {landmark}": lambda head, scale: fill(best(scale), head),
+        "nearest {head} [from] {landmark}": lambda head, scale: fill(best(scale), head),
         "furthest {head} from {landmark}": lambda head, scale: fill(
             best(call("reverse", scale)), head
         ),

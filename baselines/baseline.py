@@ -25,12 +25,14 @@ PHOTOGRAPHS: Mapping[str, Any] = {
     "batch_images": 16,
     "questions_per_image": 8,
     "dropout": 0.2,
+    "smoothing": 0.3,
 }
 
 
 class BuiltIn(Network):
     # Of every linear layer's inputs. Words are made unknown half as often.
     dropout: Annotated[float, Interval(ge=0, lt=1)] | None = None
+    smoothing: Annotated[float, Interval(ge=0, lt=1)] | None = None  # of the targets
 
     @classmethod
     def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -49,6 +51,9 @@ class BuiltIn(Network):
             ):
                 module.register_forward_pre_hook(self._drop_words)
         return network
+
+    def _cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(logits, targets, label_smoothing=self.smoothing or 0)
 
     def _drop_inputs(self, module: nn.Module, inputs: tuple[Tensor]) -> Tensor:
         """The same ones in every cell or word, which takes far fewer random numbers."""

@@ -91,8 +91,7 @@ class Decoder(StackedAttention):
         answers = [torch.tensor([*own, END]) for own in _tokens(trained, questions)]
         wanted = moved(nn.utils.rnn.pad_sequence(answers, True, IGNORED), read.device)
         logits = writer(read, nn.functional.pad(wanted[:, :-1].clamp(min=END), (1, 0), value=END))
-        total = nn.functional.cross_entropy(logits.flatten(0, 1), wanted.flatten(), reduction="sum")
-        return total / len(questions)
+        return self._cross_entropy(logits.flatten(0, 1), wanted.flatten())
 
     def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
         writer, questions = cast(Writer, trained.network), examples.questions

@@ -197,7 +197,7 @@ class ModuleNetwork(Baseline):
             raise Unsupported("it has no module that relates three objects.")
 
     def ignored_parameters(self) -> Mapping[str, str]:
-        shared = "size", "features", "first_layer", "dropout"
+        shared = "size", "features", "first_layer", "dropout", "smoothing"
         unused = [name for name in shared if getattr(self, name)]
         return dict.fromkeys(unused, "by this network, whose layers are fixed")
 

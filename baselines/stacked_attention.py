@@ -2,23 +2,24 @@
 
 Each hop attends to the cells with a query, and adds what it found to the query. Departures: keys
 and the query are multiplied, not added, and a hop takes four glimpses (with one additive glimpse
-it stays near chance); a hop has its own values and a small MLP; on pixels, the classifier has
-hidden layers.
+it stays near chance). A hop then has a small MLP, and the classifier has hidden layers; or, with
+`gated`, the query gates what is added, and there are no hidden layers to overfit.
 """
 
-from collections.abc import Callable
-from typing import Annotated, Literal
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
 
 import torch
 from annotated_types import Interval
 from torch import Tensor, nn
 
+from ..datasets.task import Task
 from ..harness.contract.vocabulary import PADDING, Vocabulary
 from .baseline import Baseline
-from .encoders import CellEncoder, Explained, Grid, QuestionEncoder, attending, glimpse, mlp
+from .encoders import CellEncoder, Explained, QuestionEncoder, attending, glimpse, mlp
 from .fusion import classifier
 
-WIDTH, GLIMPSES = 96, 4
+GLIMPSES = 4
 
 
 class ConvolutionalQuestion(nn.Module):
@@ -33,6 +34,42 @@ class ConvolutionalQuestion(nn.Module):
         embedded, absent = self.embedding(words).mT, (words == PADDING)[:, None]
         grams = torch.cat([f(embedded)[..., : words.shape[1]] for f in self.filters], dim=1)
         return grams.tanh().masked_fill(absent, -1).amax(-1)
+
+
+class BidirectionalQuestion(nn.Module):
+    """A GRU's states in each direction, max-pooled over the question."""
+
+    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(len(vocabulary.words), 96, padding_idx=PADDING)
+        self.embedding.weight.data *= 0.3  # so that a rare word's few updates tell
+        self.onward, self.back = (nn.GRU(96, width // 2, batch_first=True) for _ in range(2))
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, words: Tensor) -> Tensor:
+        absent = words == PADDING
+        last = (~absent).sum(1, keepdim=True) - 1
+        mirrored = (last - torch.arange(words.shape[1], device=words.device)) % words.shape[1]
+        embedded = self.embedding(words)
+        backwards = embedded.gather(1, mirrored[..., None].expand_as(embedded))
+        states = torch.cat([self.onward(embedded)[0], self.back(backwards)[0]], dim=-1)
+        return self.norm(states.masked_fill(absent[..., None], -1).amax(1))
+
+
+class GatedHop(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query, self.gate = nn.Linear(width, GLIMPSES * width), nn.Linear(width, width)
+        self.value = nn.Linear(GLIMPSES * width, width)
+
+    def forward(self, cells: Tensor, query: Tensor, image_of: Tensor) -> tuple[Tensor, Tensor]:
+        own, queries = (
+            cells.index_select(0, image_of),
+            self.query(query).unflatten(1, (GLIMPSES, -1)),
+        )
+        attention = (queries @ own.mT / own.shape[-1] ** 0.5).softmax(-1)
+        found = self.value((attention @ own).flatten(1))
+        return query + 2 * self.gate(query).sigmoid() * found, attention.mean(1)
 
 
 class Hop(nn.Module):
@@ -55,13 +92,10 @@ class Hop(nn.Module):
 
 class Stack(nn.Module):
     def __init__(
-        self, grid: Grid, width: int, question: nn.Module, hops: int, head: Callable[[], nn.Module]
+        self, cells: nn.Module, question: nn.Module, hops: Iterable[nn.Module], head: nn.Module
     ) -> None:
         super().__init__()
-        cells = CellEncoder(grid)
-        self.cells = nn.Sequential(cells, mlp(cells.width, width, width), nn.LayerNorm(width))
-        self.question, self.hops = question, nn.ModuleList(Hop(width) for _ in range(hops))
-        self.head = head()
+        self.cells, self.question, self.hops, self.head = cells, question, nn.ModuleList(hops), head
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Explained:
         cells, query, maps = self.cells(images), self.question(words), []
@@ -71,26 +105,40 @@ class Stack(nn.Module):
         return attending(self.head(query), *maps)
 
 
+_ENCODERS = {"lstm": QuestionEncoder, "cnn": ConvolutionalQuestion, "gru": BidirectionalQuestion}
+
+
 class StackedAttention(Baseline):
     """Hops of attention over the image, each refining the question."""
 
     hops: Annotated[int, Interval(ge=1, le=8)] = 2
-    question_encoder: Literal["lstm", "cnn"] = "lstm"
+    question_encoder: Literal["lstm", "cnn", "gru"] = "lstm"
+    gated: bool | None = None
+
+    @classmethod
+    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        usual = super().defaults_for(task, settings)
+        if not {**usual, **settings}.get("features"):
+            return usual
+        longer = {"epochs": 20} if usual.get("epochs") else {}
+        return {**usual, **longer, "gated": True, "question_encoder": "gru", "dropout": 0.3}
 
     @property
     def width(self) -> int:
-        """Photographs have hundreds of kinds of thing."""
-        return 2 * WIDTH if self.features else WIDTH
+        return 128 if self.gated else 96
 
     def head(self, vocabulary: Vocabulary) -> nn.Module:
-        """Hidden layers would be a bottleneck for hundreds of answers."""
-        if self.features:
-            return nn.Sequential(
-                nn.LayerNorm(self.width), nn.Linear(self.width, len(vocabulary.answers))
-            )
-        return classifier(self.width, vocabulary)
+        if not self.gated:
+            return classifier(self.width, vocabulary)
+        return nn.Sequential(
+            nn.LayerNorm(self.width), nn.Linear(self.width, len(vocabulary.answers))
+        )
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        encoder = ConvolutionalQuestion if self.question_encoder == "cnn" else QuestionEncoder
-        question = encoder(vocabulary, self.width)
-        return Stack(self.grid, self.width, question, self.hops, lambda: self.head(vocabulary))
+        width, question = self.width, _ENCODERS[self.question_encoder](vocabulary, self.width)
+        cells = CellEncoder(self.grid)
+        narrow = nn.Linear(cells.width, width) if self.gated else mlp(cells.width, width, width)
+        hops = [(GatedHop if self.gated else Hop)(width) for _ in range(self.hops)]
+        return Stack(
+            nn.Sequential(cells, narrow, nn.LayerNorm(width)), question, hops, self.head(vocabulary)
+        )

@@ -26,11 +26,16 @@ def _spare_imports(phase: str, _: object) -> None:
         gc.freeze()
 
 
+def _spare_the_exit() -> None:
+    """Unless triton is loaded: it reports, at length, whatever of its own is left uncollected."""
+    (gc.unfreeze if "triton" in sys.modules else gc.freeze)()
+
+
 def start() -> None:
     """The program's entry point. Collecting garbage among torch's modules costs half a second."""
     gc.set_threshold(100_000)
     gc.callbacks.append(_spare_imports)
-    atexit.register(gc.freeze)
+    atexit.register(_spare_the_exit)
     try:
         with results_only():
             main()

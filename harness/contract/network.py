@@ -109,7 +109,7 @@ class Network(Method, Recipe):
         logits, extras = self._forward(
             trained, examples.images, questions.texts, questions.image_of
         )
-        loss = nn.functional.cross_entropy(logits, _targets(questions, trained.vocabulary))
+        loss = self._cross_entropy(logits, _targets(questions, trained.vocabulary))
         return loss + extras["loss"] if "loss" in extras else loss
 
     def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
@@ -127,6 +127,9 @@ class Network(Method, Recipe):
         attention = features.pop("attention", None)
         columns = trained.vocabulary.answers
         return Prediction(logits.softmax(-1), columns, attention=attention, features=features)
+
+    def _cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(logits, targets)
 
     def _question_input(self, trained: Trained, texts: Sequence[str], device: torch.device) -> Any:
         return moved(trained.vocabulary.encode(texts), device)

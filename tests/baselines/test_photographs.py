@@ -99,7 +99,7 @@ def test_a_network_learns_each_answers_share_of_the_votes():
     votes = ["cat"] * 7 + ["dog"] * 3
     folder("train", [("What?", votes), ("Who?", ["dog"] * 10)] * 32)
     folder("test", [("What?", votes)])
-    run("question-only", suite="data", params={"epochs": 60, "keep_best": None, "dropout": 0})
+    run("question-only", suite="data", params={"epochs": 60})
     assert predictions()["confidence"][0] == pytest.approx(0.7, abs=0.05)
 
 

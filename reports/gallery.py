@@ -86,7 +86,7 @@ def story(rows: Sequence[Row]) -> Table | None:
     first = (rows[0].questions["image"] == 0).to_numpy()
     known = rows[0].questions.loc[first, ["turn", "family", "question", "truth"]]
     lines = records(pd.concat([known, *(_said(row, first) for row in rows)], axis=1))
-    columns = {name.capitalize(): show(name) for name in known}
+    columns = {name.capitalize(): show(name) for name in map(str, known)}
     columns |= {row.label: show(f"answer of {row.label}") for row in rows}
     return lay_out(
         "The first image's questions in turn, with each method's answers.", lines, columns

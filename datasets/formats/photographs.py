@@ -27,11 +27,11 @@ class Album:
                 if key := _key(name):
                     self._found.setdefault(key, (folder, name))
         self.find = cache(self._find)
-        self._folder = cache(root.joinpath)
+        self._folder = cache(lambda name: root / name)
 
     def _find(self, folder: str, name: str) -> Path:
         """From where the release has it, which is also where a missing one is said to be."""
-        found = self._found and self._found.get(_key(name) or "")
+        found = self._found.get(_key(name) or "") if self._found else None
         home, name = found or (self._folder(folder), name)
         return home / name
 

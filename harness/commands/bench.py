@@ -124,10 +124,9 @@ def bench_particles(
             with explained(trial.label):
                 lines.append(bench.measure(_particles, trial, test) | {"all_distinct": extreme})
     frame, figure = pd.DataFrame(lines), bench.store.folder / "bench" / "particles.png"
-    drawing = particle_figure(frame)
-    for kind in ("png", "pdf"):
-        with replacing(figure.with_suffix(f".{kind}")) as partial:
-            partial.write_bytes(drawing.encode(kind))
+    for name, content in particle_figure(frame).files().items():
+        with replacing(figure.with_suffix(Path(name).suffix)) as partial:
+            partial.write_bytes(content)
     say(f"Plot: {figure}")
     return frame
 

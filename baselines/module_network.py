@@ -25,7 +25,7 @@ from ..datasets.language.stack_machine import StackMachine, Step
 from ..datasets.task import Task
 from ..harness.contract.method import Batch, Oracle, OracleBatch
 from ..harness.contract.network import ink, resized
-from ..harness.contract.prediction import Prediction, Readings
+from ..harness.contract.prediction import Prediction
 from ..harness.contract.recipe import Recipe, Trained
 from ..harness.contract.vocabulary import Vocabulary
 from .baseline import Baseline
@@ -222,9 +222,9 @@ class ModuleNetwork(Baseline):
     def answer(self, batch: Batch) -> Prediction:
         modules = cast(Modules, self.trained["network"].network)
         layouts = modules.lay_out(batch.questions)
-        readings = [{layout: 1.0} if layout else UNEXPLAINED for layout in layouts]
-        readings = Readings.weighted(readings, self.device)
-        return replace(super().answer(batch), declined=readings.declined, readings=readings)
+        declined = {n: UNEXPLAINED for n, layout in enumerate(layouts) if layout is None}
+        learnt = layouts if self.layouts else ()
+        return replace(super().answer(batch), declined=declined, layouts=learnt)
 
     def _question_input(self, trained: Trained, texts: Sequence[str], device: torch.device) -> Any:
         return [layout or _ANY for layout in cast(Modules, trained.network).lay_out(texts)]

@@ -62,8 +62,8 @@ def _about_row(line: Line) -> Iterator[str]:
             f"Estimated ceiling: {percent(line['accuracy'])} {spread}overall "
             f"({line['label']}, with its Monte Carlo error)."
         )
-    if (read := line["program_accuracy"]) is not None and read < 1:
-        yield f"{line['label']}: its program is the true one for {percent(read)}% of the questions."
+    if (read := line["layout_accuracy"]) is not None:
+        yield f"{line['label']}: its layout is the true one for {percent(read)}% of the questions."
     for key, note in _ABOUT_A_ROW.items():
         if line.get(key):
             yield f"{line['label']}: {note.format(line[key])}."

@@ -108,8 +108,8 @@ def _figures(row: Row, seed: int, measures: Sequence[str]) -> dict[str, Any]:
     figures |= {name: mean_score(row.scores(name)[seed][row.covered_by(name)]) for name in measures}
     figures["unanswered"] = mean_score(frame["answer"].isna().to_numpy()[row.covered_by()])
     figures["pair_accuracy"] = diagnostics.pair_accuracy(frame) if record.paired else None
-    read = frame.get("program_correct")
-    figures["program_accuracy"] = None if read is None else float(read.mean())
+    read = frame.get("layout_correct")
+    figures["layout_accuracy"] = None if read is None else float(read.mean())
     figures["uncommon_accuracy"] = diagnostics.uncommon_accuracy(frame)
     figures |= {"consistency": None, "off_prior_accuracy": None, **record.figures}
     figures |= diagnostics.image_means(frame) | diagnostics.probability_scores(frame)
@@ -117,7 +117,7 @@ def _figures(row: Row, seed: int, measures: Sequence[str]) -> dict[str, Any]:
         figures["monte_carlo_error"] = (variance / record.images) ** 0.5
     for cost in ("examples", "seconds"):
         spent = [network[cost] for network in record.weights.values()]
-        figures[f"train_{cost}"] = sum(spent) or None
+        figures[f"train_{cost}"] = sum(spent) if spent else None
     return figures | {"eval_seconds": record.eval_seconds}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from .everyday.questions import everyday_grammar
+from .everyday.questions import Everyday
 from .phrases import Phrases, Rule, words
 from .programs import Program
 from .schema import FLAT, call
@@ -129,4 +129,4 @@ def compositional_grammar(colors: tuple[str, ...], shapes: tuple[str, ...]) -> P
         "shape": words(*shapes),
         "shapes": words(*shapes, suffix="s"),
     }
-    return Phrases(rules, everyday=everyday_grammar(colors, shapes))
+    return Phrases(rules, everyday=Everyday(colors, shapes))

@@ -31,6 +31,7 @@ class Wording:
     fillers: frozenset[str] = frozenset()
     slip: float = 0.05
     omissible: frozenset[str] = frozenset()
+    negligible: float = 0  # a reading with less than this share of the likeliest's is dropped
     rewrite: Callable[[str], str] = str  # whatever is certain, and so is done before parsing
 
     def after(self, word: str, written: Words) -> list[tuple[Words, float]]:
@@ -83,7 +84,8 @@ class Parser:
         for (rest, meaning), probability in spans:
             if self.wording.fillers.issuperset(rest):
                 joint[meaning] += probability * self.wording.slip ** len(rest)
-        possible = {meaning: probability for meaning, probability in joint.items() if probability}
+        least = self.wording.negligible * max(joint.values(), default=0)
+        possible = {meaning: chance for meaning, chance in joint.items() if chance > least}
         return possible or UNEXPLAINED
 
     def _inside(self, symbol: str, words: Words) -> list[tuple[tuple[Words, Any], float]]:

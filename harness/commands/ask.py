@@ -163,7 +163,6 @@ def _lines(prediction: Prediction, texts: Sequence[str], suite: Suite) -> list[L
     """Without a simulator no list has every answer, so a reply in words is given as it came."""
     said, lines = answer_columns(prediction, texts, suite), []
     answers = said["answer"] if suite.task.known_world else said.get("text", said["answer"])
-    programs = prediction.readings and prediction.readings.likeliest(len(texts))
     for n, answer in enumerate(answers):
         line: Line = {"answer": answer}
         if not answer or n in prediction.declined:
@@ -171,8 +170,8 @@ def _lines(prediction: Prediction, texts: Sequence[str], suite: Suite) -> list[L
             line = {"answer": None, "reason": why}
         elif "confidence" in said:
             line["probability"] = float(said["confidence"][n])
-        if programs and programs[n]:
-            line["program"] = str(programs[n])
+        if prediction.readings and n not in prediction.readings.declined:
+            line["program"] = str(prediction.readings.most_probable(n))
         lines.append(line)
     return lines
 

@@ -57,14 +57,9 @@ class Readings:
         question_of, program_of, weights = torch.from_numpy(np.reshape(read, (-1, 3))).to(device).T
         return cls(list(numbers), question_of.long(), program_of.long(), weights.double(), declined)
 
-    def likeliest(self, questions: int) -> list[Program | None]:
-        """Each question's, unless it is declined."""
-        order = self.weights.argsort(descending=True, stable=True).flip(0)
-        best = dict(
-            zip(self.question_of[order].tolist(), self.program_of[order].tolist(), strict=True)
-        )
-        read = best.keys() - self.declined.keys()
-        return [self.programs[best[n]] if n in read else None for n in range(questions)]
+    def most_probable(self, question: int) -> Program:
+        weights = self.weights.where(self.question_of == question, -1)
+        return self.programs[int(self.program_of[weights.argmax()])]
 
 
 # [questions, answers] probabilities, or a text for each question (None declines it).
@@ -81,6 +76,7 @@ class Prediction:
     diagnostics: Mapping[str, Tensor] = field(default_factory=dict)  # each is [images]
     attention: Tensor | None = None  # [questions, height, width], at any resolution
     features: Mapping[str, Tensor] = field(default_factory=dict)  # each is [questions, values]
+    layouts: Sequence[Program | None] = ()  # that it learnt to give the questions
 
     @classmethod
     def of(cls, output: "Answers | Prediction") -> "Prediction":

@@ -24,11 +24,11 @@ MetricLike = str | type[Metric]
 # The columns of a result, and the keys of the output, which a tag or a metric cannot be called.
 _TAKEN = re.compile(
     r"""question_id|image|question|truth|references|answer|stated|text|correct|confidence
-      |truth_probability|squared_probabilities|scene|(scene|program)_correct|attention|particles
+      |truth_probability|squared_probabilities|scene|(scene|layout)_correct|attention|particles
       |(feature|diagnostic|by|train|suite|paper|baseline)_.*|.*_(low|high|std|difference|p|stored)
       |label|method|remarks|params|suite|seeds?|images|questions|metrics|weights|device|threads
       |nll|brier|ece|ess|unanswered|unscored|consistency|stored
-      |(scene|program|pair|uncommon|off_prior)_accuracy""",
+      |(scene|layout|pair|uncommon|off_prior)_accuracy""",
     re.VERBOSE,
 )
 

@@ -83,10 +83,9 @@ def columns(prediction: Prediction, examples: Examples, suite: Suite) -> Columns
         same = world and examples.scenes and world.alike(found, examples.scenes)
         if isinstance(same, Tensor):
             table["scene_correct"] = same.cpu()[image_of].numpy()
-    if prediction.readings is not None and questions.programs:
+    if prediction.layouts and questions.programs:
         same = cache(lambda ours, true: ours is not None and ours.ordered() == true.ordered())
-        likeliest_ = prediction.readings.likeliest(len(questions))
-        table["program_correct"] = np.array([*map(same, likeliest_, questions.programs)], bool)
+        table["layout_correct"] = np.array([*map(same, prediction.layouts, questions.programs)])
     if prediction.attention is not None:
         maps = prediction.attention.detach().cpu()
         if maps.ndim != 3 or len(maps) != len(image_of):

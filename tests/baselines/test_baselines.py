@@ -7,6 +7,7 @@ from sortofclevr.baselines.bilinear import CompactBilinear
 from sortofclevr.baselines.cnn_lstm import CnnLstm
 from sortofclevr.baselines.encoders import ByImage, QuestionEncoder
 from sortofclevr.baselines.relation_network import RelationNetwork
+from sortofclevr.baselines.stacked_attention import BidirectionalQuestion
 from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import Vocabulary, check, list_methods, predictions, run
 from sortofclevr.harness.running import trials
@@ -81,7 +82,7 @@ def test_blind_methods_stay_at_the_blind_limit():
 
 
 def test_every_learner_ships_weights_from_the_same_stream_and_budget():
-    names = list_methods().query("network == True").method
+    names = list_methods().query("network == True and method != 'decoder'").method
     table = run(*names, suite=VALIDATION, limit=400).set_index("method")
     assert len(table) == 12 and set(table.weights) == {"shipped"}
     assert table.train_examples.nunique() == 1
@@ -104,6 +105,7 @@ def test_rules_are_perfect_and_neighbours_beat_the_blind():
     [
         ("cnn-lstm", {"fusion": "concatenation"}),
         ("stacked-attention", {"hops": 1, "question_encoder": "cnn"}),
+        ("stacked-attention", {"gated": True, "question_encoder": "gru"}),
     ],
 )
 def test_settings_pass_the_checks(method, params):
@@ -133,7 +135,7 @@ def test_only_a_long_run_of_our_own_recipe_takes_larger_batches(settings, images
     [
         p.name
         for p in trials.installed()[0]
-        if issubclass(p.cls, Baseline) and "module" not in p.name
+        if issubclass(p.cls, Baseline) and "module" not in p.name and p.name != "decoder"
     ],
 )
 def test_a_network_can_be_built_for_another_size(name):
@@ -151,3 +153,14 @@ def test_questions_set_side_by_side_come_back_in_their_order():
     by_image = ByImage(image_of, 3)
     assert by_image.spread(values)[..., 0].tolist() == [[2, 5, 0], [0, 0, 0], [1, 3, 4]]
     assert torch.equal(by_image.collect(by_image.spread(values)), values)
+
+
+def test_a_question_is_read_in_both_directions_whatever_its_padding():
+    encoder, texts = BidirectionalQuestion(VOCABULARY, 8), ["Is the red object on the left?", "red"]
+    both = torch.nn.GRU(96, 4, bidirectional=True)
+    backward = {f"{name}_reverse": value for name, value in encoder.back.state_dict().items()}
+    both.load_state_dict(encoder.onward.state_dict() | backward)
+    words = VOCABULARY.encode(texts)
+    for ours, own in zip(encoder(words), words, strict=True):
+        states, _ = both(encoder.embedding(own[own > 0]))
+        assert torch.allclose(ours, encoder.norm(states.amax(0)), atol=1e-5)

@@ -64,8 +64,8 @@ def test_a_run_says_how_often_its_layout_is_the_true_one():
         "simulated-shapes:split=validation,images=8",
         {"layouts": "learnt", "examples": 96},
     )
-    share = run("module-network", suite=suite, params=params).program_accuracy[0]
-    assert 0 < share == predictions().program_correct.mean() < 1
-    assert "its program is the true one for" in report().read_text(encoding="utf-8")
+    share = run("module-network", suite=suite, params=params).layout_accuracy[0]
+    assert 0 < share == predictions().layout_correct.mean() < 1
+    assert "its layout is the true one for" in report().read_text(encoding="utf-8")
     with pytest.raises(Unsupported, match="yes or no"):
         run("module-network", params=params)

@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 import torch
 
+from sortofclevr.datasets.sort_of_clevr.families import BINARY, MIRRORED, UNARY
 from sortofclevr.datasets.sort_of_clevr.suites import Conversation, Programs, Standard
-from sortofclevr.harness import Scenes, ask, predictions, run
+from sortofclevr.harness import Scenes, ask, call, predictions, run
 
 TASK = Conversation().task
 EVERYDAY = TASK.grammar.everyday
+FOLDER = Path(__file__).with_name("everyday")
 BEYOND_IT = """
 What is the shape of the purple object?
 What will the weather be tomorrow?
@@ -30,6 +32,9 @@ Is the red object partly on the left?
 Is the whole red object on the left?
 Is the red object at the top middle?
 Is red behind blue?
+What shape is in line with red?
+What shape comes after red?
+Is the top of the red object in the top half?
 Is it on the left?
 Find the blue one. How many circles are there?
 Are red, green and blue different shapes?
@@ -70,8 +75,9 @@ def test_a_question_beyond_it_is_declined(text):
 
 
 def test_everyday_questions_are_right_or_declined():
-    path = Path(__file__).with_name("everyday") / "validation.tsv"
-    rows = pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, dtype={"answer": str})
+    rows = pd.read_csv(
+        FOLDER / "validation.tsv", sep="\t", quoting=csv.QUOTE_NONE, dtype={"answer": str}
+    )
     images = Standard(split="validation", images=20).pictures(slice(None))
     said = pd.concat(
         ask(images[n], *own.question, params={"particles": 20}).assign(truth=own.answer.to_numpy())
@@ -100,6 +106,19 @@ def test_a_suites_questions_mean_the_same_in_everyday_english(kind):
         if n >= 0
     ]
     assert len(pairs) >= 0.97 * len(said) and all(ours == truth for ours, truth in pairs)
+
+
+def test_simple_questions_are_found_in_chatter():
+    rows = pd.read_csv(FOLDER / "chatty.tsv", sep="\t", quoting=csv.QUOTE_NONE)
+    families = {family.name: family for family in (*UNARY, *MIRRORED, *BINARY)}
+    scenes, right = Standard(split="validation", images=30).scenes, 0
+    for family, wording in rows.itertuples(index=False):
+        if not isinstance(readings := EVERYDAY.readings(wording.format(color="red")), str):
+            true = families[family].meaning(call("find", "red"))
+            ours, truth = TASK.solve([max(readings, key=readings.get), true], scenes).T
+            assert ((ours == truth) | (ours < 0) | (truth < 0)).all(), wording
+            right += (ours >= 0).float().mean() > 0.9
+    assert right >= 0.8 * len(rows)
 
 
 def test_paraphrases_are_right_or_declined():

@@ -116,7 +116,7 @@ def test_peoples_wordings(text, program):
     ("text", "reason"),
     [
         ("How many circles are partly left of the red object?", "'partly'"),
-        ("How many circles are left of the purple object?", "no question"),
+        ("How many circles are left of the purple object?", "'purple'"),
         ("How many circles are left of?", "no question"),
         ("", "no question"),
         ("How many circles are " + "left of the square " * 100, "longer than"),

@@ -30,6 +30,7 @@ PINS = {
     "paraphrase": ("008170aa1aeea296", 405208830),
     "complementary": ("bf375830a6bef065", 405138606),
     "programs": ("d7021d81fde6435c", 405208830),
+    "turing": ("2aab1162bd4c09a2", 405208830),
 }
 
 

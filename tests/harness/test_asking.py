@@ -56,7 +56,7 @@ def test_each_question_is_answered_or_declined_in_order(harness):
     assert [left["answer"], right["answer"]] == ["yes", "no"][
         :: 1 if OBJECTS[0][4]["x"] < 37.5 else -1
     ]
-    assert (left["probability"], right["program"]) == (1, "in_half(right, find(gray))")
+    assert (left["probability"], right["program"]) == (1, "all(unique(find(gray)), half(right))")
     assert purple["answer"] is rain["answer"] is None and "purple" in purple["reason"]
     assert Image.open("seen.png").size == (604, 300)
 

@@ -13,7 +13,6 @@ from PIL import Image
 from sklearn.datasets import load_sample_image
 
 from sortofclevr.datasets.clevr.world import Clevr
-from sortofclevr.datasets.formats.clevr import folder
 from sortofclevr.harness import (
     InputError,
     ask,
@@ -144,7 +143,7 @@ def test_the_order_of_entries_the_cache_and_the_camera_change_nothing(clevr, mon
 
     edit(SCENES, turn)
     edit(QUESTIONS, lambda entries: entries.sort(key=lambda entry: entry["question"]))
-    monkeypatch.setattr(folder, "_SMALL", 0)
+    monkeypatch.setattr("sortofclevr.datasets.formats.lists._SMALL", 0)
     assert one(ORACLE, suite=clevr)["accuracy"] == 1
     assert len(list(Path("runs/suites").iterdir())) == 4 and wrong_labels(clevr) == 0
 

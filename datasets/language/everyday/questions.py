@@ -1,13 +1,16 @@
 """Whole questions, and the grammar that they make with the other phrases."""
 
+from dataclasses import dataclass
 from functools import cache, partial
 
 from ..comparisons import MOST
+from ..grammar import UNEXPLAINED, Grammar, tokenize
 from ..parsing import Wording
 from ..phrases import Phrases, words
 from ..programs import Program
 from ..schema import call
-from .lexicon import Lexicon
+from .gist import gist
+from .lexicon import UNSEEN, Lexicon
 from .meanings import (
     DIRECTION,
     EVERYTHING,
@@ -33,6 +36,8 @@ from .meanings import (
 from .notation import Symbols, op, rules_of, same, vague, weigh
 from .objects import OBJECTS
 from .places import COMMONEST, PLACES, RAREST, alike, first_hit, near, opposed
+
+MAX_CHATTER = 500  # characters
 
 
 def _attribute(name: str, one: Program) -> Program:
@@ -106,6 +111,10 @@ _WHAT = {
     "{asked} [of] {one}|what {asked} {one}": weigh(10, _attribute),
     "{asked} what {one}": weigh(20, _attribute),
     "[is/what] {one} [s] {asked}": weigh(2, lambda one, name: _attribute(name, one)),
+    "what nearest shape [from] {landmark}": weigh(20, lambda scale: _picked("shape", best(scale))),
+    "what furthest shape from {landmark}": weigh(
+        20, lambda scale: _picked("shape", best(call("reverse", scale)))
+    ),
     "{asked} {pick}": weigh(2, _picked),
     "{pick} {asked}": weigh(0.05, lambda pick, name: _picked(name, pick)),
     "{asked} [of] {named} {saids}": weigh(
@@ -226,11 +235,35 @@ _QUESTIONS: Symbols = {
 }
 
 
+@dataclass(frozen=True)
+class Everyday(Grammar):
+    colors: tuple[str, ...]
+    shapes: tuple[str, ...]
+
+    def readings(self, text: str) -> dict[Program, float] | str:
+        phrases = _phrases(self.colors, self.shapes)
+        found = phrases.readings(text)
+        if len(text) > MAX_CHATTER:
+            return found
+        plain = phrases.wording.rewrite(text)
+        if not isinstance(found, str):
+            # To say that the red object is red is never what was wanted.
+            idle = {_attribute("color", call("find", color)) for color in self.colors}
+            if "color" in plain or idle.isdisjoint(found):
+                return found
+            found = UNEXPLAINED
+        if unseen := UNSEEN.intersection(tokenize(text)).difference(plain.split()):
+            return f"nothing in this world is {min(unseen)!r}"
+        return {simple: 1.0} if (simple := gist(plain, self.colors, self.shapes)) else found
+
+
 @cache
-def everyday_grammar(colors: tuple[str, ...], shapes: tuple[str, ...]) -> Phrases:
+def _phrases(colors: tuple[str, ...], shapes: tuple[str, ...]) -> Phrases:
     numbers = {"number": {str(n): number(n) for n in range(MOST + 1)}}
     symbols = {**PLACES, **OBJECTS, **_QUESTIONS, **numbers}
     own = {"color": words(*colors), "shape": words(*shapes), "shapes": words(*shapes, suffix="s")}
     lexicon = Lexicon(frozenset(rule.text for rules in own.values() for rule in rules))
     rules = {symbol: list(rules_of(wordings)) for symbol, wordings in symbols.items()}
-    return Phrases(rules | own, wording=Wording({}, frozenset({"of", "in"}), 0.2, rewrite=lexicon))
+    # Where the plain reading has no answer in a scene, a strained one must not take its place.
+    wording = Wording(fillers=frozenset({"of", "in"}), slip=0.2, negligible=0.01, rewrite=lexicon)
+    return Phrases(rules | own, wording=wording)

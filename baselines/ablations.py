@@ -28,8 +28,8 @@ class QuestionOnly(BuiltIn):
     @classmethod
     def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         """Questions about one image share no work here, and a photograph may have only one."""
-        alone = {"batch_images": 128, "questions_per_image": 1} if task.photographs else {}
-        return {**super().defaults_for(task, settings), **alone}
+        own = {"batch_images": 128, "questions_per_image": 1, "dropout": 0.05}
+        return {**super().defaults_for(task, settings), **(own if task.photographs else {})}
 
     def image_view(self, task: Task) -> View:
         return BLIND

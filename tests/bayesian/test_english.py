@@ -56,6 +56,10 @@ What shape are the two closest to the red object?
             "How many things, itself included, share the yellow one's shape?",
             "count(same_shape(find(yellow)))",
         ),
+        (
+            "Name the odd one out in terms of shape",
+            "color(unique(most(reverse(common(everything())), everything())))",
+        ),
         ("Which circle is leftmost?", "color(unique(most(toward(left), find(circle))))"),
         ("Is red over blue?", "all(unique(find(red)), relate(above, find(blue)))"),
         (

@@ -164,3 +164,12 @@ def test_a_question_is_read_in_both_directions_whatever_its_padding():
     for ours, own in zip(encoder(words), words, strict=True):
         states, _ = both(encoder.embedding(own[own > 0]))
         assert torch.allclose(ours, encoder.norm(states.amax(0)), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("suite", "least"), [("speckle", 0.82), ("occluded", 0.88), ("novel-pairs", 0.5)]
+)
+def test_the_hard_suites_have_shipped_rivals(suite, least):
+    names = "relation-network", "film", "transformer"
+    table = run(*names, suite=f"{suite}:split=validation,images=200")
+    assert set(table.weights) == {"shipped"} and table.accuracy.min() >= least

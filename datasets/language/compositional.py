@@ -45,7 +45,7 @@ def _nouns(suffix: str) -> list[Rule]:
     ]
 
 
-def _is(one: Program, objects: Program) -> Program:
+def is_among(one: Program, objects: Program) -> Program:
     return call("exists", call("and", call("unique", one), objects))
 
 
@@ -60,13 +60,13 @@ _ONE = [
     Rule("the other object with the same shape as {one}", _op("others_of_shape"), 1.5, hops=1),
 ]
 
-_HALVES = {"left": "left", "right": "right", "top": "above", "bottom": "below"}
+HALVES = {"left": "left", "right": "right", "top": "above", "bottom": "below"}
 _PLACE = [
     Rule("left of {one}", _op("relate", "left"), 4, hops=1),
     Rule("right of {one}", _op("relate", "right"), 4, hops=1),
     Rule("above {one}", _op("relate", "above"), 4, hops=1),
     Rule("below {one}", _op("relate", "below"), 4, hops=1),
-    *(Rule(f"in the {word} half", _op("half", way)) for word, way in _HALVES.items()),
+    *(Rule(f"in the {word} half", _op("half", way)) for word, way in HALVES.items()),
 ]
 
 _QUESTION = {
@@ -82,7 +82,9 @@ _QUESTION = {
     "exist": [
         Rule("Are there any {nouns} {places}?", _of_such("exists"), 8),
         Rule("Are there any {nouns}?", _of_such("exists"), 2),
-        Rule("Is the {color} object {place}?", lambda it, place: _is(call("find", it), place), 6),
+        Rule(
+            "Is the {color} object {place}?", lambda it, place: is_among(call("find", it), place), 6
+        ),
         Rule(
             "Is there another object with the same shape as {one}?",
             _of_one("exists", "others_of_shape"),

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from .. import streams
 from ..examples import Mix, Questions
+from ..language.compositional import HALVES, is_among
 from ..language.grammar import Question, Templates
 from ..language.programs import Program
 from ..language.schema import call
@@ -29,7 +30,6 @@ STORY = ("existence", "uniqueness", "attribute", "relation") * 2  # the family o
 POOL = 2**15  # scenes that stand for the prior. Each answer leaves about half of them
 CANDIDATES, TOLERANCE = 24, 0.1  # for a turn; and how far from a half its chance may be
 _ANSWERS, _YES = ("yes", "no"), 0
-_HALVES = {"left": "left", "right": "right", "top": "above", "bottom": "below"}
 _RELATIONS = {"left of": "left", "right of": "right", "above": "above", "below": "below"}
 
 
@@ -125,12 +125,9 @@ def _questions(world: SortOfClevr) -> Iterator[Question]:
         kind = "relational" if family == "relation" else "non_relational"
         return Question(f"Is {text}?", program, family, (), kind)
 
-    def holds(one: Program, objects: Program) -> Program:
-        return call("exists", call("and", call("unique", one), objects))
-
-    halves = {f"the {word} half": call("half", way) for word, way in _HALVES.items()}
+    halves = {f"the {word} half": call("half", way) for word, way in HALVES.items()}
     quarters = {
-        f"the {a} {b} quarter": call("and", call("half", _HALVES[a]), call("half", b))
+        f"the {a} {b} quarter": call("and", call("half", HALVES[a]), call("half", b))
         for a, b in itertools.product(("top", "bottom"), ("left", "right"))
     }
     groups = {f"object in {name}": region for name, region in quarters.items()}
@@ -147,8 +144,8 @@ def _questions(world: SortOfClevr) -> Iterator[Question]:
     attributes |= {f"in {name}": half for name, half in halves.items()}
     for name, one in (named | described).items():
         for attribute, objects in attributes.items():
-            yield question(f"{name} {attribute}", holds(one, objects), "attribute")
+            yield question(f"{name} {attribute}", is_among(one, objects), "attribute")
         for (other, two), (words, way) in itertools.product(named.items(), _RELATIONS.items()):
             if other != name:
-                related = holds(one, call("relate", way, two))
+                related = is_among(one, call("relate", way, two))
                 yield question(f"{name} {words} {other}", related, "relation")

@@ -9,7 +9,7 @@ from ..datasets.images.views import BLIND, View
 from ..datasets.task import Task
 from ..harness.contract.vocabulary import PADDING, Vocabulary
 from .baseline import Baseline, BuiltIn
-from .fusion import WIDTH, Fused, Product, classifier, image_vector, question_vector
+from .layers.fusion import WIDTH, Fused, Product, classifier, image_vector, question_vector
 
 
 class Blind(nn.Sequential):

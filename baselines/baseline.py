@@ -15,7 +15,7 @@ from ..datasets.sort_of_clevr.noise import Speckle
 from ..datasets.task import Task
 from ..harness.contract.network import Network
 from ..harness.contract.vocabulary import PADDING, UNKNOWN, Vocabulary
-from .encoders import CELL, SIZE, Grid
+from .layers.cells import CELL, SIZE, Grid
 
 FEATURES = "facebook/dinov2-small"
 # For a few thousand real questions, which a network would otherwise learn by heart.

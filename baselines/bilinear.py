@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
 from .baseline import Baseline
-from .fusion import WIDTH, Fused, classifier, image_vector, question_vector
+from .layers.fusion import WIDTH, Fused, classifier, image_vector, question_vector
 
 
 class CompactBilinear(nn.Module):

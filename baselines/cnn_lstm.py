@@ -11,8 +11,18 @@ from torch import nn
 
 from ..harness.contract.method import PaperRow
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import CellEncoder, Grid, QuestionEncoder, mlp
-from .fusion import WIDTH, Concatenation, Fused, Product, classifier, image_vector, question_vector
+from .layers.blocks import mlp
+from .layers.cells import CellEncoder, Grid
+from .layers.fusion import (
+    WIDTH,
+    Concatenation,
+    Fused,
+    Product,
+    classifier,
+    image_vector,
+    question_vector,
+)
+from .layers.questions import QuestionEncoder
 from .published import SIZES, PublishedNetwork, Sizes
 
 

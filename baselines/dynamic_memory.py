@@ -11,8 +11,11 @@ from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
 from .baseline import Baseline
-from .encoders import CellEncoder, Explained, Grid, QuestionEncoder, attending, glimpse, mlp
-from .fusion import classifier
+from .layers.attention import Explained, attending, glimpse
+from .layers.blocks import mlp
+from .layers.cells import CellEncoder, Grid
+from .layers.fusion import classifier
+from .layers.questions import QuestionEncoder
 
 WIDTH, EPISODES, GLIMPSES = 64, 3, 4
 

@@ -11,8 +11,11 @@ from torch import Tensor, nn
 
 from ..harness.contract.vocabulary import Vocabulary
 from .baseline import Baseline
-from .encoders import CellEncoder, Explained, Grid, QuestionEncoder, convolution, mlp
-from .fusion import classifier
+from .layers.attention import Explained
+from .layers.blocks import convolution, mlp
+from .layers.cells import CellEncoder, Grid
+from .layers.fusion import classifier
+from .layers.questions import QuestionEncoder
 
 WIDTH, CONVOLUTIONS, BLOCKS = 64, 4, 2
 

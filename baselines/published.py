@@ -9,7 +9,7 @@ from ..datasets.language.phrases import Phrases
 from ..datasets.task import Task
 from ..harness.contract.network import Network
 from .baseline import Baseline
-from .encoders import mlp
+from .layers.blocks import mlp
 
 
 class PublishedNetwork(Baseline):

@@ -13,7 +13,10 @@ from torch import Tensor, nn
 
 from ..harness.contract.method import PaperRow
 from ..harness.contract.vocabulary import Vocabulary
-from .encoders import ByImage, CellEncoder, Grid, QuestionEncoder, mlp
+from .layers.attention import ByImage
+from .layers.blocks import mlp
+from .layers.cells import CellEncoder, Grid
+from .layers.questions import QuestionEncoder
 from .published import SIZES, PublishedNetwork, Sizes
 
 

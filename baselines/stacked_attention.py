@@ -9,51 +9,19 @@ it stays near chance). A hop then has a small MLP, and the classifier has hidden
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
-import torch
 from annotated_types import Interval
 from torch import Tensor, nn
 
 from ..datasets.task import Task
-from ..harness.contract.vocabulary import PADDING, Vocabulary
+from ..harness.contract.vocabulary import Vocabulary
 from .baseline import Baseline
-from .encoders import CellEncoder, Explained, QuestionEncoder, attending, glimpse, mlp
-from .fusion import classifier
+from .layers.attention import Explained, attending, glimpse
+from .layers.blocks import mlp
+from .layers.cells import CellEncoder
+from .layers.fusion import classifier
+from .layers.questions import BidirectionalQuestion, ConvolutionalQuestion, QuestionEncoder
 
 GLIMPSES = 4
-
-
-class ConvolutionalQuestion(nn.Module):
-    """Unigram, bigram and trigram filters, each max-pooled over the question."""
-
-    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
-        super().__init__()
-        self.embedding = nn.Embedding(len(vocabulary.words), 32, padding_idx=PADDING)
-        self.filters = nn.ModuleList(nn.Conv1d(32, width // 3, n, padding=n - 1) for n in (1, 2, 3))
-
-    def forward(self, words: Tensor) -> Tensor:
-        embedded, absent = self.embedding(words).mT, (words == PADDING)[:, None]
-        grams = torch.cat([f(embedded)[..., : words.shape[1]] for f in self.filters], dim=1)
-        return grams.tanh().masked_fill(absent, -1).amax(-1)
-
-
-class BidirectionalQuestion(nn.Module):
-    """A GRU's states in each direction, max-pooled over the question."""
-
-    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
-        super().__init__()
-        self.embedding = nn.Embedding(len(vocabulary.words), 96, padding_idx=PADDING)
-        self.embedding.weight.data *= 0.3  # so that a rare word's few updates tell
-        self.onward, self.back = (nn.GRU(96, width // 2, batch_first=True) for _ in range(2))
-        self.norm = nn.LayerNorm(width)
-
-    def forward(self, words: Tensor) -> Tensor:
-        absent = words == PADDING
-        last = (~absent).sum(1, keepdim=True) - 1
-        mirrored = (last - torch.arange(words.shape[1], device=words.device)) % words.shape[1]
-        embedded = self.embedding(words)
-        backwards = embedded.gather(1, mirrored[..., None].expand_as(embedded))
-        states = torch.cat([self.onward(embedded)[0], self.back(backwards)[0]], dim=-1)
-        return self.norm(states.masked_fill(absent[..., None], -1).amax(1))
 
 
 class GatedHop(nn.Module):

@@ -16,18 +16,11 @@ from ..datasets.task import Task
 from ..harness.contract.network import resized
 from ..harness.contract.vocabulary import Vocabulary
 from .baseline import Baseline
-from .encoders import (
-    CELL,
-    ByImage,
-    CellEncoder,
-    Explained,
-    Grid,
-    QuestionEncoder,
-    attending,
-    convolution,
-    mlp,
-)
-from .matched import MatchedPoints
+from .layers.attention import ByImage, Explained, attending
+from .layers.blocks import convolution, mlp, places
+from .layers.cells import CELL, CellEncoder, Grid
+from .layers.matched import MatchedPoints
+from .layers.questions import QuestionEncoder
 
 WIDTH, HEADS = 64, 4
 # Each question goes through every layer, so an image's questions share little, and few are needed.
@@ -103,15 +96,14 @@ class Keypoints(nn.Module):
         )
         self.scores, self.offsets = nn.Linear(width, points), nn.Linear(width, 2)
         self.what, self.where = nn.Linear(width, WIDTH), nn.Linear(2, WIDTH)
-        steps = torch.linspace(-2, 2, self.size // 5)
-        self.register_buffer("places", torch.cartesian_prod(steps, steps), persistent=False)
+        self.register_buffer("places", places(self.size // 5, reach=2), persistent=False)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Also gives each point's [images, points, patches] softmax."""
         patches = self.layers(resized(images, self.size)).flatten(2).mT
         maps = self.scores(patches).mT.softmax(-1)
-        places = self.places + 0.1 * self.offsets(patches)
-        return self.what(maps @ patches) + self.where(maps @ places), maps
+        exact = self.places + 0.1 * self.offsets(patches)
+        return self.what(maps @ patches) + self.where(maps @ exact), maps
 
 
 class PointEncoder(nn.Module):

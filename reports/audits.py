@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from .cells import Line, lay_out, show
-from .formats import Table, records
+from .tables.cells import Line, lay_out, show
+from .tables.formats import Table, records
 
 if TYPE_CHECKING:
-    from .figures import Drawing
+    from .figures.sheets import Drawing
 
 
 def audit_tables(frame: pd.DataFrame) -> list[Table]:
@@ -58,7 +58,7 @@ def _cell(line: Line) -> str:
 
 
 def contact_sheet(title: str, images: Sequence[np.ndarray], examples: pd.DataFrame) -> "Drawing":
-    from .figures import Drawing, picture_grid, styled
+    from .figures.sheets import Drawing, picture_grid, styled
 
     columns = min(4, len(images))
     with styled():

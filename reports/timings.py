@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .cells import Cell, Line, duration, lay_out, percent, show
-from .formats import Table, records
 from .record import labelled
+from .tables.cells import Cell, Line, duration, lay_out, percent, show
+from .tables.formats import Table, records
 
 if TYPE_CHECKING:
-    from .figures import Drawing
+    from .figures.sheets import Drawing
 
 
 def _rate(key: str) -> Cell:
@@ -83,7 +83,7 @@ def _series(line: Line) -> str:
 
 
 def particle_figure(frame: pd.DataFrame) -> "Drawing":
-    from .figures import Sheet, log_x, short, styled
+    from .figures.sheets import Sheet, log_x, short, styled
 
     panels = {
         "traces_per_second": "Traces a second",

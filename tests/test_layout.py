@@ -16,8 +16,9 @@ from sortofclevr import harness as api
 
 # From the top down. A room imports only from lower floors; those on one floor never meet.
 FLOORS = [
+    ["baselines.module_network", "baselines.vlm"],
     ["baselines", "bayesian", "bayesian.engines"],
-    ["bayesian.methods", "bayesian.reference"],
+    ["baselines.layers", "bayesian.methods", "bayesian.reference"],
     ["bayesian.solver"],
     ["bayesian.clevr", "bayesian.parts"],
     ["bayesian.answers", "bayesian.language", "bayesian.proposals", "bayesian.scenes"],
@@ -29,6 +30,9 @@ FLOORS = [
     ["harness.training"],
     ["harness.plugins"],
     ["harness.contract", "harness.system"],
+    ["reports.page", "reports.audits", "reports.timings"],
+    ["reports.figures"],
+    ["reports.tables"],
     ["reports", "datasets.formats"],
     ["datasets.sort_of_clevr", "datasets.shapes", "datasets.clevr"],
     ["datasets.suites"],

@@ -174,7 +174,7 @@ def _conclude(
     quoted: list[Path] | None,
 ) -> None:
     """Print the rows and the failures, then bring the report in `out` up to date."""
-    from ...reports.tables import result_tables
+    from ...reports.tables.scores import result_tables
 
     emit(table, result_tables, format)
     if failed:

@@ -61,6 +61,6 @@ def parse(settings: list[str] | None) -> dict[str, list[str]]:
 
 
 def emit(frame: "pd.DataFrame", tables: Any, format: Format) -> None:
-    from ...reports.formats import render
+    from ...reports.tables.formats import render
 
     typer.echo(render(frame, tables, format))

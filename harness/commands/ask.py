@@ -14,8 +14,8 @@ from ...datasets.images.codec import write_image
 from ...datasets.images.given import ImageLike, open_image
 from ...datasets.scenes import Scenes
 from ...datasets.suites.suite import Suite
-from ...reports.cells import lay_out, show
-from ...reports.formats import Table, records
+from ...reports.tables.cells import lay_out, show
+from ...reports.tables.formats import Table, records
 from ..contract.method import Fitted
 from ..contract.network import Network
 from ..contract.prediction import Prediction

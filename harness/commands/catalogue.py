@@ -3,8 +3,8 @@
 import pandas as pd
 
 from ...datasets import fields
-from ...reports.cells import lay_out, show
-from ...reports.formats import Table, records
+from ...reports.tables.cells import lay_out, show
+from ...reports.tables.formats import Table, records
 from ..contract.method import Oracle
 from ..contract.network import Network
 from ..running import trials

@@ -15,8 +15,8 @@ from ...datasets.errors import InputError
 from ...datasets.examples import Examples
 from ...datasets.images.views import OWN, USUAL
 from ...datasets.suites.suite import Suite
-from ...reports.cells import lay_out, show
-from ...reports.formats import Table, records
+from ...reports.tables.cells import lay_out, show
+from ...reports.tables.formats import Table, records
 from ..contract.method import Method
 from ..contract.network import Network, require_logits, unpacked
 from ..contract.prediction import Prediction

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...datasets.errors import InputError
 from ...datasets.suites.suite import Suite
-from ...reports.formats import csv
+from ...reports.tables.formats import csv
 from ..contract.parameters import require_range
 from ..plugins.failures import explained
 from ..running import trials

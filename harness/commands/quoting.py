@@ -10,9 +10,9 @@ import pandas as pd
 
 from ...datasets.errors import InputError
 from ...datasets.formats.tables import Record, column_name, read_records
-from ...reports.cells import Line
-from ...reports.formats import records
 from ...reports.results import AS_STORED, BY_ARITY, MEASURES
+from ...reports.tables.cells import Line
+from ...reports.tables.formats import records
 from ..plugins.sources import ROOT
 from ..system.progress import say
 

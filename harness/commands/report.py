@@ -62,7 +62,7 @@ def report(
     state = digest([baseline, repr(quotes), written])
     with locked(page, "Waiting for another process that is writing the report."):
         if not (manifest := Manifest(target)).is_current(state):
-            from ...reports.page import compose
+            from ...reports.page.composition import compose
 
             rows, pictures = _rows(paths), _Pictures(Store.at(folders[0] if folders else "runs"))
             manifest.write(state, compose(rows, _summary(rows, baseline, quotes), pictures))

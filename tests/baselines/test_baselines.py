@@ -5,7 +5,8 @@ import torch
 from sortofclevr.baselines.baseline import Baseline
 from sortofclevr.baselines.bilinear import CompactBilinear
 from sortofclevr.baselines.cnn_lstm import CnnLstm
-from sortofclevr.baselines.encoders import ByImage, QuestionEncoder
+from sortofclevr.baselines.layers.attention import ByImage
+from sortofclevr.baselines.layers.questions import QuestionEncoder
 from sortofclevr.baselines.relation_network import RelationNetwork
 from sortofclevr.baselines.stacked_attention import BidirectionalQuestion
 from sortofclevr.datasets.sort_of_clevr.suites import Standard

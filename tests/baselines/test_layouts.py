@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy import stats
 
-from sortofclevr.baselines import layouts
+from sortofclevr.baselines.module_network import layouts
 from sortofclevr.datasets.language.schema import call
 from sortofclevr.datasets.shapes.world import ShapesWorld
 from sortofclevr.harness import Unsupported, Vocabulary, predictions, report, run

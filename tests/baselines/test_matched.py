@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from sortofclevr.baselines import matched
+from sortofclevr.baselines.layers import matched
 from sortofclevr.datasets.sort_of_clevr.hard_suites import Speckled
 from sortofclevr.harness import run
 from sortofclevr.harness.contract.network import ink

@@ -9,7 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
-from sortofclevr.baselines.vlm import Vlm
+from sortofclevr.baselines.vlm.method import Vlm
 from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness import Batch, InputError, ask, predictions, run
 

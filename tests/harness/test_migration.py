@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from sortofclevr.harness import predictions, report, results, run
-from sortofclevr.reports.formats import records
+from sortofclevr.reports.tables.formats import records
 
 FOLDER = Path(__file__).with_name("format-1")
 

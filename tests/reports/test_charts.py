@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from sortofclevr.reports.costs import errors_against_time
-from sortofclevr.reports.ranking import rankings
+from sortofclevr.reports.figures.costs import errors_against_time
+from sortofclevr.reports.page.ranking import rankings
 
 
 def line(label, accuracy, seconds=1.0, **more):

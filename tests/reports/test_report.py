@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from sortofclevr.harness import InputError, predictions, report, run
-from sortofclevr.reports.cells import percent
+from sortofclevr.reports.tables.cells import percent
 
 NAME, ANSWER = "a_b & <i>50%", "=1+1</script><img src=x>"
 QUOTED = '="><i>\\bad{ $_'

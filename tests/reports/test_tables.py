@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import binomtest
 
 from sortofclevr.harness import export, results, score
-from sortofclevr.reports.formats import render
-from sortofclevr.reports.tables import result_tables
+from sortofclevr.reports.tables.formats import render
+from sortofclevr.reports.tables.scores import result_tables
 
 
 def test_scores_as_stored_have_an_interval_and_a_spread_of_their_own():

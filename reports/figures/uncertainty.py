@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from . import statistics
-from .figures import Drawing, Sheet, picture_grid
-from .formats import records
-from .results import Pictures, Row, unpack
+from .. import statistics
+from ..results import Pictures, Row, unpack
+from ..tables.formats import records
+from .sheets import Drawing, Sheet, picture_grid
 
 MARGINS = np.array([0, 0.5, 1, 2, 3, 5, 8, 12, np.inf])
 LEAST_IN_A_BIN = 30

@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from ..harness.contract.vocabulary import Vocabulary
-from .encoders import CellEncoder, Grid, QuestionEncoder, mlp
+from ...harness.contract.vocabulary import Vocabulary
+from .blocks import mlp
+from .cells import CellEncoder, Grid
+from .questions import QuestionEncoder
 
 WIDTH = 256
 

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from .vlm_model import Inputs, Model, Tokens, equally_long
+from .model import Inputs, Model, Tokens, equally_long
 
 _ENCODED = "mm_encoder_outputs"  # the argument by which a network takes an encoded image
 _USUAL_OUTPUTS = {"pooler_output", "last_hidden_state", "hidden_states", "attentions"}

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import mean
 
-from .cells import Line, percent
-from .quotes import citation, quotes_of
-from .results import AS_STORED
-from .tables import has_stored_labels, row_name, titles_of
+from ..results import AS_STORED
+from ..tables.cells import Line, percent
+from ..tables.quotes import citation, quotes_of
+from ..tables.scores import has_stored_labels, row_name, titles_of
 
 LEAST_ERROR = 0.005  # added to every error, so that a perfect score has a place on a log scale
 TICK_GAP = 11  # in percent of the scale's width

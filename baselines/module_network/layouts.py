@@ -13,11 +13,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..datasets.devices import moved
-from ..datasets.language.grammar import tokenize
-from ..datasets.language.programs import Program
-from ..datasets.language.schema import Schema
-from ..harness.contract.vocabulary import PADDING, Vocabulary
+from ...datasets.devices import moved
+from ...datasets.language.grammar import tokenize
+from ...datasets.language.programs import Program
+from ...datasets.language.schema import Schema
+from ...harness.contract.vocabulary import PADDING, Vocabulary
 
 WIDTH = 64
 DRAWS, ENTROPY = 4, 0.02  # layouts for each training question, and the reward for variety

@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from .vlm_model import Inputs, Model, Tokens, equally_long
+from .model import Inputs, Model, Tokens, equally_long
 
 
 class Blip(Model):

@@ -6,11 +6,11 @@ from itertools import takewhile
 
 import pandas as pd
 
+from ..results import AS_STORED, BY_ARITY, MEASURES
 from .cells import Cell, Line, duration, lay_out, percent, show
 from .formats import Table, records
 from .notes import CORRECTED, STORED, about_headline, about_scores
 from .quotes import quote_under, quoted_keys
-from .results import AS_STORED, BY_ARITY, MEASURES
 
 TABLE_1_METHODS = 5
 

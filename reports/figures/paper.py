@@ -10,10 +10,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from .figures import Drawing, Sheet, log_x
-from .formats import records
-from .record import labelled
-from .results import Pictures, Row
+from ..record import labelled
+from ..results import Pictures, Row
+from ..tables.formats import records
+from .sheets import Drawing, Sheet, log_x
 
 SHOWN_IMAGES, MAX_METHODS, MAX_PANELS = 8, 10, 5
 _SERIES = {

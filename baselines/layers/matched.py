@@ -9,7 +9,7 @@ one object of each colour.
 import torch
 from torch import Tensor, nn
 
-from ..harness.contract.network import resized
+from ...harness.contract.network import resized
 
 COLORS, FILTERS, SPAN, WINDOWS = 6, 2, 11, 32
 

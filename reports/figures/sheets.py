@@ -1,4 +1,4 @@
-"""The report's figures. Each function draws one, or gives None if there is nothing to draw."""
+"""What the figures share: a style, panels over one legend, and their files."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -8,12 +8,11 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .results import Row
+from ..results import Row
 
 STYLE: Any = {
     "text.parse_math": False,  # a $ in a method's name is a dollar sign
@@ -25,13 +24,6 @@ STYLE: Any = {
     "pdf.fonttype": 42,  # conferences refuse Type 3 fonts
 }
 MAX_LEGEND, DPI = 24, 130
-_CURVES = {
-    "relational": "Relational",
-    "non_relational": "Non-relational",
-    "ternary": "Ternary",
-    "other": "Unclassified questions",
-    "scene": "Whole scene, from one sample",
-}
 
 
 def styled() -> AbstractContextManager[None]:
@@ -110,22 +102,3 @@ def log_x(axes: Axes, label: str) -> None:
         axes.set_xlim(low / 4, high * 4)
     axes.xaxis.set_major_formatter(short)
     axes.minorticks_off()
-
-
-def learning_curves(rows: Sequence[Row]) -> Drawing | None:
-    curves = {}  # by digest, so that methods which share a network draw it once
-    for row in rows:
-        for result in row.results:
-            for weights in result.record.weights.values():
-                curves.setdefault(weights["digest"], (row.label, pd.DataFrame(weights["curve"])))
-    scores = [name for name in _CURVES if any(name in curve for _, curve in curves.values())]
-    if not scores:
-        return None
-    sheet = Sheet.of(rows, len(scores))
-    for axes, name in zip(sheet.axes, scores, strict=True):
-        for label, curve in curves.values():
-            if name in curve:
-                sheet.plot(axes, label, curve["examples"], 100 * curve[name], linewidth=1.2)
-        axes.set(title=_CURVES[name], ylabel="Validation accuracy (%)")
-        log_x(axes, "Training traces" if name == "scene" else "Training questions")
-    return sheet.finish("learning-curves", "Learning curves, with a line for each seed.")

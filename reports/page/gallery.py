@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .cells import lay_out, percent, show
-from .diagnostics import is_blind
-from .formats import Table, records
-from .results import Row, unpack
+from ..diagnostics import is_blind
+from ..results import Row, unpack
+from ..tables.cells import lay_out, percent, show
+from ..tables.formats import Table, records
 
 MAX_CARDS, CARDS_PER_FILTER, MAX_ATTENDING = 1500, 8, 12
 

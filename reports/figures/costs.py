@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .cells import Line
-from .figures import Drawing, log_x
+from ..tables.cells import Line
+from ..tables.scores import row_name
 from .naming import name_points
-from .tables import row_name
+from .sheets import Drawing, log_x
 
 INK = "#2456a6"
 _TIMES = {

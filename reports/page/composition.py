@@ -11,11 +11,12 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from . import costs, features, figures, formats, gallery, paper_figures, ranking, uncertainty
-from .cells import Line, lay_out, percent, show
-from .formats import Table
-from .results import Pictures, Row
-from .tables import (
+from ..figures import costs, curves, features, paper, sheets, uncertainty
+from ..results import Pictures, Row
+from ..tables import formats
+from ..tables.cells import Line, lay_out, percent, show
+from ..tables.formats import Table
+from ..tables.scores import (
     accuracy_tables,
     breakdown,
     comparison_table,
@@ -24,6 +25,7 @@ from .tables import (
     result_tables,
     suite_title,
 )
+from . import gallery, ranking
 
 MAX_FEATURE_PLOTS = 4
 
@@ -38,7 +40,7 @@ class Folder:
     def write(self, name: str, text: str) -> None:
         self.files[self.prefix + name] = f"{text}\n".encode()
 
-    def attach(self, *drawings: figures.Drawing | None) -> list[dict[str, Any]]:
+    def attach(self, *drawings: sheets.Drawing | None) -> list[dict[str, Any]]:
         """Keeps each figure's files, and gives what the page shows of it."""
         shown = []
         for drawing in filter(None, drawings):
@@ -58,7 +60,7 @@ def compose(rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures) -> d
     for n, row in enumerate(rows):
         tests.setdefault(row.test, []).append(n)
     sections = []
-    with figures.styled():
+    with sheets.styled():
         for number, members in enumerate(tests.values(), start=1):
             own = Folder(folder.files, f"{number}-" if len(tests) > 1 else "")
             sections.append(
@@ -90,14 +92,14 @@ def _section(
         "agreement": gallery.agreement(rows, counted),
         "cost": cost_table(lines),
         "training": folder.attach(
-            figures.learning_curves(rows),
-            paper_figures.accuracy_against_traces(summary),
-            paper_figures.data_efficiency(summary),
+            curves.learning_curves(rows),
+            paper.accuracy_against_traces(summary),
+            paper.data_efficiency(summary),
         ),
         "diagnostics": _diagnostics(lines),
         "reliability": folder.attach(uncertainty.reliability(rows)),
         "insides": folder.attach(
-            paper_figures.inferred_scenes(rows, pictures),
+            paper.inferred_scenes(rows, pictures),
             uncertainty.hidden_objects(rows, pictures),
             *(
                 features.feature_plots(row, f"features-{n}")

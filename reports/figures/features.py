@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .figures import Drawing, Sheet
-from .results import Row, unpack
+from ..results import Row, unpack
+from .sheets import Drawing, Sheet
 
 MAX_POINTS = 300
 

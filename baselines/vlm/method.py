@@ -10,15 +10,15 @@ import torch
 from annotated_types import Interval
 from PIL import Image
 
-from ..datasets.errors import InputError, require_extra
-from ..datasets.images.views import BLIND, OWN, View
-from ..datasets.task import Task
-from ..harness.contract.method import Batch, Method
-from ..harness.contract.parameters import Count
-from ..harness.contract.prediction import Answers
-from .vlm_answering import Blip, Vilt
-from .vlm_model import Model
-from .vlm_prompted import Prompted
+from ...datasets.errors import InputError, require_extra
+from ...datasets.images.views import BLIND, OWN, View
+from ...datasets.task import Task
+from ...harness.contract.method import Batch, Method
+from ...harness.contract.parameters import Count
+from ...harness.contract.prediction import Answers
+from .answering import Blip, Vilt
+from .model import Model
+from .prompted import Prompted
 
 _ANSWERING = {"BlipForQuestionAnswering": Blip, "ViltForQuestionAnswering": Vilt}
 _PROMPTING = ("instruction", "size", "tiles")

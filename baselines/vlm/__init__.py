@@ -1,0 +1,1 @@
+"""Pretrained vision-language models from Hugging Face."""

@@ -1,0 +1,1 @@
+"""Each function here draws one figure, or gives None if there is nothing to draw."""

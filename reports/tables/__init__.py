@@ -1,0 +1,1 @@
+"""Tables: what they show, and how they are written."""

@@ -3,10 +3,11 @@
 The answer is f(Σᵢⱼ g(oᵢ, oⱼ, q)) over all pairs of a CNN's 25 cells. The published g is an MLP
 on the three concatenated. Ours is a product, gate(oᵢ, q) · h(oᵢ, oⱼ), so that the 625 pairs are
 computed once for an image, however many questions it has; and the question also modulates f.
+With `pairs=asked`, h takes the question too, and the pairs are computed for each question.
 """
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -19,34 +20,40 @@ from .layers.cells import CellEncoder, Grid
 from .layers.questions import QuestionEncoder
 from .published import SIZES, PublishedNetwork, Sizes
 
+WIDTH, HIDDEN = 64, 128
+
 
 class GatedRelations(nn.Module):
-    def __init__(
-        self, vocabulary: Vocabulary, grid: Grid, width: int = 64, hidden: int = 128
-    ) -> None:
+    def __init__(self, vocabulary: Vocabulary, grid: Grid, asked: bool) -> None:
         super().__init__()
         self.cells, self.question = CellEncoder(grid), QuestionEncoder(vocabulary)
         self.objects = mlp(self.cells.width, 96)
-        self.first, self.second = nn.Linear(96, width), nn.Linear(96, width, bias=False)
-        self.offset = nn.Linear(4, width, bias=False)
-        self.h = mlp(width, width, width)
-        self.centre = nn.BatchNorm1d(width)  # removes the constant that empty cells add to a sum
-        self.alone = nn.Linear(96, width)
-        self.key, self.query = nn.Linear(96, width), nn.Linear(self.question.width, width)
-        self.summary = nn.Sequential(nn.Linear(width, hidden), nn.BatchNorm1d(hidden))
-        self.modulation = nn.Linear(self.question.width, 2 * hidden)
+        self.first, self.second = nn.Linear(96, WIDTH), nn.Linear(96, WIDTH, bias=False)
+        self.offset = nn.Linear(4, WIDTH, bias=False)
+        self.h = mlp(WIDTH, WIDTH, WIDTH)
+        self.centre = nn.BatchNorm1d(WIDTH)  # removes the constant that empty cells add to a sum
+        self.alone = nn.Linear(96, WIDTH)
+        self.key, self.query = nn.Linear(96, WIDTH), nn.Linear(self.question.width, WIDTH)
+        self.summary = nn.Sequential(nn.Linear(WIDTH, HIDDEN), nn.BatchNorm1d(HIDDEN))
+        self.modulation = nn.Linear(self.question.width, 2 * HIDDEN)
         self.f = nn.Sequential(
-            nn.LayerNorm(hidden),
+            nn.LayerNorm(HIDDEN),
             nn.SiLU(),  # with ReLU, the question can switch off every unit for a whole family
-            mlp(hidden, hidden, hidden, activation=nn.SiLU),
-            nn.Linear(hidden, len(vocabulary.answers)),
+            mlp(HIDDEN, HIDDEN, HIDDEN, activation=nn.SiLU),
+            nn.Linear(HIDDEN, len(vocabulary.answers)),
         )
+        self.asked = nn.Linear(self.question.width, WIDTH) if asked else None
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Tensor:
         objects, question = self.objects(self.cells(images)), self.question(words)
 
         offsets = self.cells.coordinates[:, None] - self.cells.coordinates
-        pairs = self.first(objects)[:, :, None] + self.second(objects)[:, None]
+        first = self.first(objects)
+        if self.asked is not None:  # it is then as if each question had an image of its own
+            objects = objects.index_select(0, image_of)
+            first = first.index_select(0, image_of) + self.asked(question)[:, None]
+            image_of = torch.arange(len(objects), device=objects.device)
+        pairs = first[:, :, None] + self.second(objects)[:, None]
         pairs = pairs.add_(self.offset(torch.cat([offsets, offsets.abs()], dim=-1))).relu_()
         related = self.h(pairs).sum(2)  # Σⱼ h(oᵢ, oⱼ)
         related = self.centre(related.flatten(0, 1)).view_as(related) + self.alone(objects)
@@ -54,7 +61,7 @@ class GatedRelations(nn.Module):
         # Unnormalised, the match grows until the sigmoid passes no gradient, and words that the
         # gate has not learnt by then, such as "left" against "right", are never learnt.
         keys, query = _unit_rms(self.key(objects)), _unit_rms(self.query(question))
-        by_image = ByImage(image_of, len(images))
+        by_image = ByImage(image_of, len(objects))
         match = by_image.spread(query) @ keys.mT
         gate = (match / keys.shape[-1] ** 0.5 - 2).sigmoid()  # mostly shut at first
         total = by_image.collect(gate @ related)
@@ -97,7 +104,13 @@ class RelationNetwork(PublishedNetwork):
         "learning_rate": 0.007,
     }
 
+    pairs: Literal["asked"] | None = None  # computed with the question, which is far slower
+
+    def ignored_parameters(self) -> Mapping[str, str]:
+        unused = {} if self.design == "tuned" else {"pairs": "in a published design"}
+        return {**super().ignored_parameters(), **unused}
+
     def build(self, vocabulary: Vocabulary) -> nn.Module:
         if self.design == "tuned":
-            return GatedRelations(vocabulary, self.grid)
+            return GatedRelations(vocabulary, self.grid, asked=self.pairs is not None)
         return ConcatenatedRelations(vocabulary, self.grid, SIZES[self.design])

@@ -12,7 +12,7 @@ from ..harness.contract.method import Batch
 from ..harness.contract.prediction import Prediction
 from .answers import marginalise
 from .scenes.gibbs import ExactLikelihood, Sampler, require_small
-from .scenes.importance import Inference, unweighted
+from .scenes.importance import Inference, owners, unweighted
 from .solver import InferredPrograms
 
 
@@ -49,16 +49,12 @@ class BayesianGibbs(InferredPrograms):
 
         # Where two independent halves disagree on a share d of an image's answers, the Monte
         # Carlo variance of its accuracy is at most about d² / 2.
-        disputed = batch.image_of[first.argmax(1) != second.argmax(1)].bincount(
-            minlength=len(samples)
-        )
-        share = disputed / batch.image_of.bincount(minlength=len(samples)).clamp(min=1)
-        image_of = torch.arange(len(samples), device=self.device).repeat_interleave(
-            self.chains * self.sweeps
-        )
-        scores = ExactLikelihood.of(self.task)(
-            batch.images, world.decode(samples.flatten(0, 2)), image_of
-        )
+        disputed = batch.image_of[first.argmax(1) != second.argmax(1)]
+        asked = batch.image_of.bincount(minlength=len(samples)).clamp(min=1)
+        share = disputed.bincount(minlength=len(samples)) / asked
+
+        scenes, image_of = world.decode(samples.flatten(0, 2)), owners(samples.flatten(1, 2))
+        scores = ExactLikelihood.of(self.task)(batch.images, scenes, image_of)
         r_hat = split_r_hat(scores.view(samples.shape[:3]))
         diagnostics = {
             "r_hat": r_hat,

@@ -30,7 +30,10 @@ def _conditions(lines: Sequence[Line]) -> list[str]:
         for line in lines
         if line.get("versions")
     }
-    return ["Medians after a warm-up. Spread is the interquartile range.", *sorted(machines)]
+    notes = ["Medians after a warm-up. Spread is the interquartile range."]
+    if any(line.get("peak_memory_mb") for line in lines):
+        notes.append("Memory is the whole process's or, on a GPU, that of its tensors there.")
+    return [*notes, *sorted(machines)]
 
 
 def renderer_tables(frame: pd.DataFrame) -> list[Table]:
@@ -117,5 +120,5 @@ def method_tables(frame: pd.DataFrame) -> list[Table]:
         "Peak memory": _MEMORY,
     }
     notes = [f"{line['label']} failed: {line['error']}" for line in lines if line["error"]]
-    notes.append("One image: the time to answer all its questions. Memory is the whole process's.")
+    notes.append("One image: the time to answer all its questions.")
     return [lay_out("Speed and size of each method.", lines, columns, notes + _conditions(lines))]

@@ -16,29 +16,24 @@ from torch import Tensor, nn
 from ...datasets import fields
 from ...datasets.errors import Unsupported
 from ...datasets.examples import Examples
+from ...datasets.images.views import View
 from ...datasets.language.grammar import UNEXPLAINED, Templates
-from ...datasets.language.schema import call
+from ...datasets.language.programs import Program
 from ...datasets.task import Task
 from ...harness.contract.method import Batch, Oracle, OracleBatch
-from ...harness.contract.network import ink
+from ...harness.contract.network import Network, ink
 from ...harness.contract.prediction import Prediction
 from ...harness.contract.recipe import Recipe, Trained
 from ...harness.contract.vocabulary import Vocabulary
-from ..baseline import Baseline
+from ..layers.cells import SIZE
 from .layouts import DRAWS, Policy, reinforce
 from .modules import Modules
 
-_ANY = call("exists", call("everything"))  # stands in for a question that is declined
 
-
-class ModuleNetwork(Baseline):
+class ModuleNetwork(Network):
     """A network of shared modules, laid out by the program that the text most probably means."""
 
     layouts: Literal["learnt"] | None = None  # from answers alone, in place of the grammar's
-
-    @classmethod
-    def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
-        return {**super().defaults_for(task, settings), "first_layer": None}
 
     def check(self) -> None:
         self.task.require("world", "grammar")
@@ -50,10 +45,8 @@ class ModuleNetwork(Baseline):
         if isinstance(grammar, Templates) and "ternary" in grammar.kinds:
             raise Unsupported("it has no module that relates three objects.")
 
-    def ignored_parameters(self) -> Mapping[str, str]:
-        shared = "size", "features", "first_layer", "dropout", "smoothing"
-        unused = [name for name in shared if getattr(self, name)]
-        return dict.fromkeys(unused, "by this network, whose layers are fixed")
+    def image_view(self, task: Task) -> View:
+        return View.at_most(SIZE, task.image_size)
 
     def create(self, task: Task, vocabulary: Vocabulary) -> nn.Module:
         """In training, `task` is the one trained on, whose grammar may not be `self.task`'s."""
@@ -68,20 +61,23 @@ class ModuleNetwork(Baseline):
         image_of, answers = (
             x.repeat_interleave(DRAWS) for x in (questions.image_of, questions.answers)
         )
-        layouts = [layout or _ANY for layout in drawn.layouts]
-        logits, _ = trained.network(ink(examples.images), layouts, image_of)
+        logits, _ = trained.network(ink(examples.images), drawn.layouts, image_of)
         losses = nn.functional.cross_entropy(logits, answers, reduction="none")
         return losses.mean() + reinforce(drawn, -losses)
 
     def answer(self, batch: Batch) -> Prediction:
-        modules = cast(Modules, self.trained["network"].network)
-        layouts = modules.lay_out(batch.questions)
+        layouts = cast(Modules, self.trained["network"].network).lay_out(batch.questions)
         declined = {n: UNEXPLAINED for n, layout in enumerate(layouts) if layout is None}
         learnt = layouts if self.layouts else ()
-        return replace(super().answer(batch), declined=declined, layouts=learnt)
+        return replace(self._assembled(batch, layouts), declined=declined, layouts=learnt)
+
+    def _assembled(self, batch: Batch, layouts: Sequence[Program | None]) -> Prediction:
+        trained = self.trained["network"]
+        logits, extras = trained.network(ink(batch.images), layouts, batch.image_of)
+        return Prediction(logits.softmax(-1), trained.vocabulary.answers, **extras)
 
     def _question_input(self, trained: Trained, texts: Sequence[str], device: torch.device) -> Any:
-        return [layout or _ANY for layout in cast(Modules, trained.network).lay_out(texts)]
+        return cast(Modules, trained.network).lay_out(texts)
 
 
 class TrueLayouts(ModuleNetwork, Oracle):
@@ -93,6 +89,4 @@ class TrueLayouts(ModuleNetwork, Oracle):
         return {"network": ModuleNetwork(**fields.values(self))}
 
     def answer(self, batch: Batch) -> Prediction:
-        trained, layouts = self.trained["network"], cast(OracleBatch, batch).programs
-        logits, extras = trained.network(ink(batch.images), layouts, batch.image_of)
-        return Prediction(logits.softmax(-1), trained.vocabulary.answers, **extras)
+        return self._assembled(batch, cast(OracleBatch, batch).programs or ())

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ...datasets.errors import Unsupported
 from ...datasets.language.geometry import DIRECTIONS
 from ...datasets.language.programs import Program
+from ...datasets.language.schema import call
 from ...datasets.language.stack_machine import StackMachine, Step
 from ...datasets.task import Task
 from ...harness.contract.network import resized
@@ -19,6 +20,7 @@ from .layouts import Policy
 GRID, WIDTH, KEY = 8, 64, 12
 DIRECTED, UNDIRECTED = ("relate", "step"), ("closest", "furthest", "same_shape", "others_of_shape")
 DESCRIBED, COMPARED = ("shape", "color"), ("more", "fewer", "as_many")
+_ANY = call("exists", call("everything"))  # stands in for a question that is declined
 
 
 class Relate(nn.Module):
@@ -77,7 +79,7 @@ class Modules(nn.Module):
         self.exists, self.count = _head(2, answers), _head(1, answers)
 
     def forward(
-        self, images: Tensor, layouts: Sequence[Program], image_of: Tensor
+        self, images: Tensor, layouts: Sequence[Program | None], image_of: Tensor
     ) -> tuple[Tensor, dict[str, Tensor]]:
         grid = self.image(resized(images, SIZE)).flatten(2).mT
         cells = self.cells(torch.cat([grid, self.coordinates.expand(len(grid), -1, -1)], dim=-1))
@@ -130,7 +132,8 @@ class Modules(nn.Module):
                     return self._exists(inputs[0].minimum(find(image, step.words)))
             raise Unsupported(f"it has no module for {operation}.")
 
-        machine = StackMachine(layouts, torch.arange(len(layouts)), self.schema, images.device)
+        programs = [layout or _ANY for layout in layouts]
+        machine = StackMachine(programs, torch.arange(len(layouts)), self.schema, images.device)
         logits = cells.new_empty(len(layouts), self.answers)
         for type_, rows, value in machine.run(apply):
             logits.index_copy_(0, rows, self.count(value) if type_ == "number" else value)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, cast
 import torch
 from torch import Tensor, nn
 
+from ...datasets.devices import CPU
 from ...datasets.errors import Unsupported, require_extra
 from ...datasets.examples import Examples
 from ...datasets.sort_of_clevr.world import SortOfClevr
@@ -49,7 +50,7 @@ class Amortisation(Recipe):
         if self.likelihood == "vae":
             shipped = find_shipped(Autoencoding(), "standard", seed=0)
             assert shipped is not None
-            vae = Weights.read(shipped).restore(Autoencoding(), task, torch.device("cpu")).network
+            vae = Weights.read(shipped).restore(Autoencoding(), task, CPU).network
         kernel = make_kernel(self.likelihood, task, self.width, vae)
         objective = Objective(
             task.world, kernel, self.gradient_particles, self.rao_blackwell, self.baseline

@@ -16,9 +16,9 @@ from ...datasets.worlds import World
 from ...harness.contract.vocabulary import Vocabulary
 from ...harness.plugins.parts import Part
 from ..proposals.compilation import Compilation
-from ..scenes.importance import Inference, PriorProposal, SceneProposal, normalise, pooled
+from ..scenes.importance import Inference, PriorProposal, SceneProposal, normalise, owners, pooled
 from ..scenes.likelihoods import PixelKernel, chunks
-from .interfaces import Likelihood, Proposal, Sampler, Target, described, owners
+from .interfaces import Likelihood, Proposal, Sampler, Target, described
 
 REHEARSED = 100  # particles, at most
 

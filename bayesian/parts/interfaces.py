@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import torch
 from torch import Tensor, nn
 
 from ...datasets import worlds
@@ -14,7 +13,7 @@ from ...datasets.scenes import Scenes
 from ...datasets.task import Task
 from ...datasets.worlds import World
 from ..proposals.factorised import Factorised
-from ..scenes.importance import SceneProposal
+from ..scenes.importance import SceneProposal, owners
 
 
 class Proposal(nn.Module):
@@ -96,12 +95,6 @@ class Sampler:
         All that is random must come from the keys, by the functions of `datasets/streams.py`.
         """
         raise NotImplementedError(f"{type(self).__name__} must define sample(self, target, keys)")
-
-
-def owners(placements: Tensor) -> Tensor:
-    """Each particle's image, once [images, particles, objects] placements are flattened."""
-    images, particles, _ = placements.shape
-    return torch.arange(images, device=placements.device).repeat_interleave(particles)
 
 
 def described(value: object) -> str:

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from ...datasets import streams
+from ...datasets.devices import CPU
 from ...datasets.errors import Unsupported
 from ...datasets.scenes import Scenes
 from ...datasets.sort_of_clevr.noise import CERTAIN
@@ -104,6 +105,6 @@ def _board(likelihood: ExactLikelihood) -> "Board":
 
     world = likelihood.world
     places = torch.stack(torch.unravel_index(torch.arange(world.placements), world.axes), -1)
-    inside, clear_of = (table.byte().numpy() for table in disc_tables(world, torch.device("cpu")))
+    inside, clear_of = (table.byte().numpy() for table in disc_tables(world, CPU))
     masks = shape_masks(world).numpy()
     return Board(places.numpy(), masks, world.spacing, inside, clear_of, likelihood.evidence)

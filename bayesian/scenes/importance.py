@@ -64,6 +64,12 @@ def importance_sample(
     return Inference(Posterior(scenes, image_of, weights), diagnostics)
 
 
+def owners(placements: Tensor) -> Tensor:
+    """Each particle's image, once [images, particles, objects] placements are flattened."""
+    images, particles, _ = placements.shape
+    return torch.arange(images, device=placements.device).repeat_interleave(particles)
+
+
 def resample(world: World, posterior: Posterior, seeds: Tensor, particles: int) -> Tensor:
     """[images, particles, objects] placements of equal weight, by systematic resampling."""
     images = torch.arange(len(seeds), device=seeds.device)[:, None]

@@ -10,7 +10,7 @@ from ...datasets.task import Task
 from ...harness.contract.method import Batch
 from ...harness.contract.prediction import Posterior
 from .gibbs import MAX_SIDE, Sampler
-from .importance import Inference, resample, unweighted
+from .importance import Inference, owners, resample, unweighted
 from .likelihoods import distances
 
 MAX_MOVED = 100  # particles
@@ -57,10 +57,7 @@ def repair(task: Task, batch: Batch, weighted: Inference, particles: int) -> Inf
 
 def _explains(world: SortOfClevr, placements: Tensor, images: Tensor) -> Tensor:
     """[images, particles] bool, for [images, particles, objects] placements."""
-    image_of = torch.arange(len(images), device=images.device).repeat_interleave(
-        placements.shape[1]
-    )
-    errors = distances(world, images, world.decode(placements.flatten(0, 1)), image_of)
+    errors = distances(world, images, world.decode(placements.flatten(0, 1)), owners(placements))
     return (errors == 0).view(placements.shape[:2])
 
 

@@ -4,13 +4,14 @@ A description is the attributes that a noun phrase names, such as ("large", "cub
 more of it, and means a set of objects. A noun has one clause at most, so they nest rightwards.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 from ..language.parsing import Wording
 from ..language.phrases import START, Phrases, Rule, words
 from ..language.programs import Program
+from ..language.schema import comparing
 from .schema import COLORS, SCHEMA, call
 
 Description = tuple[str, ...]
@@ -55,10 +56,6 @@ def _the(description: Description, objects: Program = _EVERYTHING) -> Program:
     return call("unique", _such(description, objects))
 
 
-def _counts(operation: str) -> Callable[[Program, Program], Program]:
-    return lambda a, b: call(operation, call("count", a), call("count", b))
-
-
 def _equal(attribute: str, a: Program, b: Program) -> Program:
     return call(f"equal_{attribute}", call(attribute, a), call(attribute, b))
 
@@ -73,10 +70,6 @@ def _said_of(one: Program, program: Program) -> Program:
         return one
     parts = (p if isinstance(p, str) else _said_of(one, p) for p in program.arguments)
     return call(program.operation, *parts)
-
-
-def _has_it(program: Program | str) -> bool:
-    return not isinstance(program, str) and (program == _IT or any(map(_has_it, program.arguments)))
 
 
 def _named(wordings: Mapping[str, str], suffix: str = "") -> list[Rule]:
@@ -199,7 +192,7 @@ _QUESTIONS: Rules = {
         }.items()
     ],
     "compare-numbers": [
-        Rule(text, _counts(operation))
+        Rule(text, partial(comparing, operation))
         for text, operation in {
             "Are there more {group} than {group}?": "more",
             "Are there fewer {group} than {group}?": "fewer",
@@ -253,12 +246,13 @@ _QUESTIONS: Rules = {
 
 
 def _alone(rule: Rule, *parts: object) -> Program | None:
-    return None if _has_it(program := rule.meaning(*parts)) else program
+    program = rule.meaning(*parts)
+    return None if _IT in program.parts() else program
 
 
 def _introduced(rule: Rule, objects: Program, *parts: object) -> Program | None:
     program = rule.meaning(*parts)
-    if _has_it(objects) or not _has_it(program):
+    if _IT in objects.parts() or _IT not in program.parts():
         return None
     return _said_of(call("unique", objects), program)
 

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..examples import Questions
-from ..formats.tables import read_text
 from ..images.sources import Reordered
 from ..suites.contents import Contents, Split
 from ..suites.suite import Suite
+from .tables import read_text
 
 NOTE = "suite.json"
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .programs import Operation, operation
-from .rows import Rows, greatest, has, of, size
+from .rows import Rows, distance_from, foremost, greatest, has, of, size
 
 MOST = 12  # the greatest number that a program can hold
 # What each type of answer calls the four directions.
@@ -26,8 +26,7 @@ def toward(rows: Rows) -> Tensor:
 
 @operation("one", gives="scale", hop=True)
 def near(rows: Rows, one: Tensor) -> Tensor:
-    dx, dy = rows[0] - of(one, rows[0]), rows[1] - of(one, rows[1])
-    return -4 * (dx * dx + dy * dy)
+    return -4 * distance_from(rows, one)
 
 
 @operation(gives="scale")
@@ -56,8 +55,7 @@ def reverse(rows: Rows, scale: Tensor) -> Tensor:
 @operation("scale", "objects", gives="objects")
 def most(rows: Rows, scale: Tensor, objects: Tensor) -> Tensor:
     """All that tie for it."""
-    objects, raised = objects & rows.present, scale - scale.amin(0)
-    return objects & (raised == greatest(objects, raised))
+    return foremost(objects & rows.present, scale - scale.amin(0))
 
 
 @operation("scale", "one", gives="objects", hop=True)

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cache, partial
 
 from .everyday.questions import Everyday
+from .geometry import HALVES, RELATIONS
 from .phrases import Phrases, Rule, words
 from .programs import Program
-from .schema import FLAT, call
+from .schema import call, comparing, op
 
 Attributes = Sequence[str]  # what a noun phrase says, such as ("red", "square")
 
@@ -19,20 +20,12 @@ def such(attributes: Attributes, objects: Program | None = None) -> Program:
     return objects or call("everything")
 
 
-def _op(operation: str, *first: str) -> Callable[..., Program]:
-    return partial(FLAT.operation(operation), *first)
-
-
 def _of_such(operation: str) -> Callable[..., Program]:
     return lambda *described: call(operation, such(*described))
 
 
 def _of_one(outer: str, inner: str) -> Callable[[Program], Program]:
     return lambda one: call(outer, call(inner, one))
-
-
-def _comparing(operation: str) -> Callable[[Program, Program], Program]:
-    return lambda a, b: call(operation, call("count", a), call("count", b))
 
 
 def _nouns(suffix: str) -> list[Rule]:
@@ -50,23 +43,19 @@ def is_among(one: Program, objects: Program) -> Program:
 
 
 _ONE = [
-    Rule("the {color} object", _op("find"), 6),
+    Rule("the {color} object", op("find"), 6),
     Rule("the {color} {shape}", lambda *both: such(both), 2),
-    Rule("the {shape}", _op("find"), 0.5),
+    Rule("the {shape}", op("find"), 0.5),
     Rule("the object {place}", weight=3),
-    Rule("the {shape} {place}", _op("filter"), 5),
-    Rule("the object closest to {one}", _op("closest"), 1.5, hops=1),
-    Rule("the object furthest from {one}", _op("furthest"), 1.5, hops=1),
-    Rule("the other object with the same shape as {one}", _op("others_of_shape"), 1.5, hops=1),
+    Rule("the {shape} {place}", op("filter"), 5),
+    Rule("the object closest to {one}", op("closest"), 1.5, hops=1),
+    Rule("the object furthest from {one}", op("furthest"), 1.5, hops=1),
+    Rule("the other object with the same shape as {one}", op("others_of_shape"), 1.5, hops=1),
 ]
 
-HALVES = {"left": "left", "right": "right", "top": "above", "bottom": "below"}
 _PLACE = [
-    Rule("left of {one}", _op("relate", "left"), 4, hops=1),
-    Rule("right of {one}", _op("relate", "right"), 4, hops=1),
-    Rule("above {one}", _op("relate", "above"), 4, hops=1),
-    Rule("below {one}", _op("relate", "below"), 4, hops=1),
-    *(Rule(f"in the {word} half", _op("half", way)) for word, way in HALVES.items()),
+    *(Rule(f"{text} {{one}}", op("relate", way), 4, hops=1) for text, way in RELATIONS.items()),
+    *(Rule(f"in the {word} half", op("half", way)) for word, way in HALVES.items()),
 ]
 
 _QUESTION = {
@@ -93,9 +82,9 @@ _QUESTION = {
         ),
     ],
     "compare": [
-        Rule("Are there more {group} than {group}?", _comparing("more")),
-        Rule("Are there fewer {group} than {group}?", _comparing("fewer")),
-        Rule("Are there exactly as many {group} as {group}?", _comparing("as_many")),
+        Rule("Are there more {group} than {group}?", partial(comparing, "more")),
+        Rule("Are there fewer {group} than {group}?", partial(comparing, "fewer")),
+        Rule("Are there exactly as many {group} as {group}?", partial(comparing, "as_many")),
     ],
     **{
         attribute: [
@@ -117,12 +106,12 @@ def compositional_grammar(colors: tuple[str, ...], shapes: tuple[str, ...]) -> P
         "place": _PLACE,
         "places": [
             Rule("{place}", weight=3),
-            Rule("both {place} and {place}", _op("and")),
-            Rule("either {place} or {place}", _op("or")),
+            Rule("both {place} and {place}", op("and")),
+            Rule("either {place} or {place}", op("or")),
         ],
         "group": [
-            Rule("{shapes}", _op("find")),
-            Rule("{shapes} {place}", _op("filter"), 2),
+            Rule("{shapes}", op("find")),
+            Rule("{shapes} {place}", op("filter"), 2),
             Rule("objects {place}", weight=2),
         ],
         "noun": _nouns(""),

@@ -8,9 +8,11 @@ from torch import Tensor
 from .comparisons import COMPARISONS
 from .operations import exists
 from .programs import operation
-from .rows import Rows, greatest, of
+from .rows import Rows, distance_from, foremost, of, offsets_from
 
 DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "above": (0, -1), "below": (0, 1)}
+HALVES = {"left": "left", "right": "right", "top": "above", "bottom": "below"}
+RELATIONS = {"left of": "left", "right of": "right", "above": "above", "below": "below"}
 BAND = 12  # how near a line, in pixels, counts as near
 
 
@@ -35,13 +37,13 @@ def step(rows: Rows, objects: Tensor) -> Tensor:
 
 @operation("objects", "one", gives="objects", hop=True)
 def closest_among(rows: Rows, objects: Tensor, one: Tensor) -> Tensor:
-    distance = _distance_from(rows, one)
-    return _most(objects & rows.present & ~one, distance.amax(0) - distance)
+    distance = distance_from(rows, one)
+    return foremost(objects & rows.present & ~one, distance.amax(0) - distance)
 
 
 @operation("objects", "one", gives="objects", hop=True)
 def furthest_among(rows: Rows, objects: Tensor, one: Tensor) -> Tensor:
-    return _most(objects & rows.present & ~one, _distance_from(rows, one))
+    return foremost(objects & rows.present & ~one, distance_from(rows, one))
 
 
 @operation("one", gives="objects", hop=True)
@@ -57,19 +59,19 @@ def furthest(rows: Rows, one: Tensor) -> Tensor:
 @operation("one", "one", gives="objects", hop=True)
 def between(rows: Rows, a: Tensor, b: Tensor) -> Tensor:
     """The others in the closed box that the two span."""
-    (ax, ay), (bx, by) = _offsets_from(rows, a), _offsets_from(rows, b)
+    (ax, ay), (bx, by) = offsets_from(rows, a), offsets_from(rows, b)
     return (ax * bx <= 0) & (ay * by <= 0) & ~(a | b)
 
 
 @operation("one", "one", gives="objects", hop=True)
 def near_line(rows: Rows, a: Tensor, b: Tensor) -> Tensor:
-    length = of(b, _distance_from(rows, a))
+    length = of(b, distance_from(rows, a))
     return (_cross(rows, a, b).double().square() <= BAND**2 * length) & ~(a | b)
 
 
 @operation("one", "one", gives="objects", hop=True)
 def vertically_near_line(rows: Rows, a: Tensor, b: Tensor) -> Tensor:
-    run = of(b, _offsets_from(rows, a)[0].abs())
+    run = of(b, offsets_from(rows, a)[0].abs())
     return (_cross(rows, a, b).abs() <= BAND * run) & ~(a | b)
 
 
@@ -91,28 +93,14 @@ GEOMETRY = (
 )
 
 
-def _most(objects: Tensor, values: Tensor) -> Tensor:
-    return objects & (values == greatest(objects, values))
-
-
-def _offsets_from(rows: Rows, one: Tensor) -> tuple[Tensor, Tensor]:
-    return rows[0] - of(one, rows[0]), rows[1] - of(one, rows[1])
-
-
-def _distance_from(rows: Rows, one: Tensor) -> Tensor:
-    """Squared, so that it stays a whole number."""
-    dx, dy = _offsets_from(rows, one)
-    return dx.mul_(dx).add_(dy.mul_(dy))
-
-
 def _cross(rows: Rows, a: Tensor, b: Tensor) -> Tensor:
     """Twice the signed area of each object's triangle with the two."""
-    (ax, ay), (bx, by) = _offsets_from(rows, a), _offsets_from(rows, b)
+    (ax, ay), (bx, by) = offsets_from(rows, a), offsets_from(rows, b)
     return ax * by - ay * bx
 
 
 def _bluntness(rows: Rows, a: Tensor, b: Tensor) -> Tensor:
     """The square of that triangle's longest side, less those of the other two."""
-    from_a, from_b = _distance_from(rows, a), _distance_from(rows, b)
+    from_a, from_b = distance_from(rows, a), distance_from(rows, b)
     base = of(b, from_a)
     return 2 * from_a.maximum(from_b).maximum(base) - (from_a + from_b + base)

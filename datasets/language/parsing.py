@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from .grammar import UNEXPLAINED, tokenize
 
 MAX_WORDS, MAX_READINGS = 200, 2000
+TOO_LONG = f"it is longer than {MAX_WORDS} words"
 _LOOKAHEAD = 3  # words
 _REMEMBERED = 2**14  # pairs of a symbol and a text's ending: more than the longest text has
 
@@ -32,7 +33,6 @@ class Wording:
     slip: float = 0.05
     omissible: frozenset[str] = frozenset()
     negligible: float = 0  # a reading with less than this share of the likeliest's is dropped
-    rewrite: Callable[[str], str] = str  # whatever is certain, and so is done before parsing
 
     def after(self, word: str, written: Words) -> list[tuple[Words, float]]:
         """For each way in which a text can start with this word: the rest, and the likelihood."""
@@ -71,9 +71,8 @@ class Parser:
 
     def parse(self, symbol: str, text: str) -> dict[Any, float] | str:
         """Each meaning's joint probability with the text, or why there is none."""
-        if len(tokenize(text)) > MAX_WORDS:
-            return f"it is longer than {MAX_WORDS} words"
-        words = tokenize(self.wording.rewrite(text))
+        if len(words := tokenize(text)) > MAX_WORDS:
+            return TOO_LONG
         if strange := [word for word in words if word not in self.known]:
             return f"it does not know the word {strange[0]!r}"
         try:

@@ -24,6 +24,12 @@ class Program(NamedTuple):
         for argument in self.arguments:
             yield from [argument] if isinstance(argument, str) else argument.words
 
+    def parts(self) -> Iterator["Program"]:
+        """Itself, and every program within it."""
+        yield self
+        for argument in self.arguments:
+            yield from () if isinstance(argument, str) else argument.parts()
+
     def ordered(self) -> "Program":
         """The same for programs that differ only in the order within an `and` or an `or`."""
         arguments = [a if isinstance(a, str) else a.ordered() for a in self.arguments]

@@ -80,3 +80,18 @@ def greatest(objects: Tensor, values: Tensor) -> Tensor:
 def _only(objects: Tensor, values: Tensor) -> Tensor:
     """Zero for the other objects. Bytes multiply faster than booleans do."""
     return values * objects.view(torch.uint8)
+
+
+def offsets_from(rows: Rows, one: Tensor) -> tuple[Tensor, Tensor]:
+    return rows[0] - of(one, rows[0]), rows[1] - of(one, rows[1])
+
+
+def distance_from(rows: Rows, one: Tensor) -> Tensor:
+    """Squared, so that it stays a whole number."""
+    dx, dy = offsets_from(rows, one)
+    return dx.mul_(dx).add_(dy.mul_(dy))
+
+
+def foremost(objects: Tensor, values: Tensor) -> Tensor:
+    """Those of them that have the greatest value."""
+    return objects & (values == greatest(objects, values))

@@ -1,8 +1,8 @@
 """All that the executor needs to know of a world: no renderer and no prior."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..errors import InputError
 from ..scenes import Scenes
@@ -79,3 +79,13 @@ class Schema:
 
 FLAT = Schema({"color": (), "shape": ()}, DIRECTIONS, GEOMETRY)  # what every `World` has
 call = FLAT.call
+
+
+def comparing(operation: str, a: Program, b: Program) -> Program:
+    """An operation on the sizes of two sets of objects, such as `more`."""
+    return call(operation, call("count", a), call("count", b))
+
+
+def op(operation: str, *first: Program | str) -> Callable[..., Program]:
+    """A rule's meaning: the operation, on these arguments and then the rule's phrases."""
+    return partial(FLAT.operation(operation), *first)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from .. import streams
+from ..language.geometry import RELATIONS
 from ..language.phrases import Phrases, Rule, words
 from ..language.programs import Program
 from ..language.schema import call
@@ -26,7 +27,6 @@ JITTER, STEPS = 0.4, 9  # a half-width is off by up to so much, in so many even 
 BRIGHT, TINT = 0.95, 0.15  # of a shape's own channel; and the deviation of each channel
 NOISE = 0.1  # the deviation of each pixel. It also absorbs what else the renderers differ in
 _SUBPIXELS = 16
-_RELATIONS = {"left of": "left", "right of": "right", "above": "above", "below": "below"}
 
 
 class ShapesWorld(World):
@@ -165,7 +165,7 @@ def _grammar(colors: tuple[str, ...], shapes: tuple[str, ...]) -> Phrases:
         "thing": [Rule("a {color} shape", find), Rule("a {shape}", find)],
         "beside": [
             Rule(f"{relation} {{{what}}}", partial(call, "step", direction), hops=1)
-            for relation, direction in _RELATIONS.items()
+            for relation, direction in RELATIONS.items()
             for what in ("thing", "beside")
         ],
         "color": words(*colors),

@@ -16,7 +16,8 @@ from torch import Tensor
 
 from .. import streams
 from ..examples import Mix, Questions
-from ..language.compositional import HALVES, is_among
+from ..language.compositional import is_among
+from ..language.geometry import HALVES, RELATIONS
 from ..language.grammar import Question, Templates
 from ..language.programs import Program
 from ..language.schema import call
@@ -30,7 +31,6 @@ STORY = ("existence", "uniqueness", "attribute", "relation") * 2  # the family o
 POOL = 2**15  # scenes that stand for the prior. Each answer leaves about half of them
 CANDIDATES, TOLERANCE = 24, 0.1  # for a turn; and how far from a half its chance may be
 _ANSWERS, _YES = ("yes", "no"), 0
-_RELATIONS = {"left of": "left", "right of": "right", "above": "above", "below": "below"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,13 +104,19 @@ def _prior() -> np.ndarray:
 @cache
 def _needs() -> np.ndarray:
     """[questions]: the one whose yes singles out the object that it describes, or else -1."""
-    texts = _task().templates.texts
+    questions = _task().templates.questions
     singling = {
-        text.replace("there exactly one", "the only").removesuffix("?"): n
-        for n, text in enumerate(texts)
-        if "exactly one" in text
+        _subject(question, "count"): n
+        for n, question in enumerate(questions)
+        if question.family == "uniqueness"
     }
-    return np.array([next((n for it, n in singling.items() if it in text), -1) for text in texts])
+    return np.array([singling.get(_subject(question, "unique"), -1) for question in questions])
+
+
+def _subject(question: Question, operation: str) -> Program | str | None:
+    """What it gives to that operation, if it has it."""
+    uses = (part for part in question.program.parts() if part.operation == operation)
+    return next((part.arguments[0] for part in uses), None)
 
 
 @cache
@@ -145,7 +151,7 @@ def _questions(world: SortOfClevr) -> Iterator[Question]:
     for name, one in (named | described).items():
         for attribute, objects in attributes.items():
             yield question(f"{name} {attribute}", is_among(one, objects), "attribute")
-        for (other, two), (words, way) in itertools.product(named.items(), _RELATIONS.items()):
+        for (other, two), (words, way) in itertools.product(named.items(), RELATIONS.items()):
             if other != name:
                 related = is_among(one, call("relate", way, two))
                 yield question(f"{name} {words} {other}", related, "relation")

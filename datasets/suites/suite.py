@@ -143,6 +143,10 @@ class Suite:
         written = reversed(self.choices.get(question_id, ()))
         return {self.reader.spell(text): text for text in written}
 
+    def within(self, limit: int | None) -> int:
+        """How many of its images a limit leaves."""
+        return min(limit or self.images, self.images)
+
     def require(self, view: View) -> None:
         """Raise `Unsupported` if its images cannot be had in that form."""
         self.source.require(view)
@@ -169,7 +173,7 @@ class Suite:
         self, size: int, device: torch.device, images: int | None = None, view: View = USUAL
     ) -> Iterator[Examples]:
         """The first `images` images, or all of them, in order and at most `size` at a time."""
-        images = min(images or self.images, self.images)
+        images = self.within(images)
         size = 1 if view == OWN and len(self.source.sizes) > 1 else size
         for start in range(0, images, size):
             yield self.examples(slice(start, min(start + size, images)), device, view)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .. import streams
+from ..devices import CPU
 from ..errors import Unsupported
 from ..examples import Examples, Mix, Questions
 from ..images.sources import Images, Rendered
@@ -20,7 +21,6 @@ from .sampling import draw_questions
 
 MAX_BYTES = 8 * 2**30
 TRAIN_SCENES = 9800  # as many as the published data set has
-_CPU = torch.device("cpu")
 _TRIES = 4
 _BLOCK = 2048  # scenes are sampled and labelled about this many at a time, then handed out
 
@@ -86,7 +86,7 @@ class SimulatedStream:
         return next(self.batches(size, mix, view=view))
 
     def fixed(self, mix: Mix) -> "FixedStream":
-        count, whole = self.scenes or TRAIN_SCENES, replace(self, device=_CPU, scenes=None)
+        count, whole = self.scenes or TRAIN_SCENES, replace(self, device=CPU, scenes=None)
         drawn = next(whole.batches(count, mix, view=BLIND))
         scenes, keys = drawn.latents, streams.fold(self._key("scenes"), torch.arange(count))
         images = Rendered(lambda rows: self.task.observe(scenes[rows], keys[rows]), scenes.arrays)

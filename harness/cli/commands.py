@@ -14,11 +14,13 @@ from ..system.progress import say
 from .bench import bench
 from .options import (
     Baseline,
+    Budget,
     DataSeed,
     Device,
     Format,
     FormatOption,
     Limit,
+    MethodName,
     Metrics,
     Out,
     Quoted,
@@ -26,6 +28,7 @@ from .options import (
     Settings,
     SuiteOption,
     Suites,
+    TrainOn,
     emit,
     parse,
 )
@@ -81,10 +84,8 @@ def run(
     retrain: Annotated[
         bool, Option("--retrain", help="Ignore shipped and stored weights.")
     ] = False,
-    budget: Annotated[str, Option(help="quick, standard or paper.")] = "standard",
-    train_on: Annotated[
-        str | None, Option(metavar="SUITE", help="Train on another suite than the one tested.")
-    ] = None,
+    budget: Budget = "standard",
+    train_on: TrainOn = None,
     data_seed: DataSeed = None,
     baseline: Baseline = None,
     metric: Metrics = None,
@@ -187,7 +188,7 @@ def _conclude(
 
 @app.command()
 def check(
-    method: Annotated[str, Argument(metavar="METHOD", help="A name, or file.py:Class.")],
+    method: MethodName,
     suite: SuiteOption = "standard",
     settings: Settings = None,
     device: Device = "auto",
@@ -286,15 +287,13 @@ def score(
 
 @app.command()
 def predict(
-    method: Annotated[str, Argument(metavar="METHOD", help="A name, or file.py:Class.")],
+    method: MethodName,
     file: Annotated[Path, Argument(metavar="FILE", help="A new .csv, .json or .jsonl file.")],
     suite: SuiteOption = "standard",
     settings: Settings = None,
     limit: Limit = None,
-    budget: Annotated[str, Option(help="quick, standard or paper.")] = "standard",
-    train_on: Annotated[
-        str | None, Option(metavar="SUITE", help="Train on another suite than the one asked.")
-    ] = None,
+    budget: Budget = "standard",
+    train_on: TrainOn = None,
     device: Device = "auto",
     out: Out = Path("runs"),
 ) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from ...datasets.errors import InputError
 
@@ -37,6 +37,11 @@ Metrics = Annotated[
 Quoted = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="Published figures to print under the results. Repeatable."),
+]
+MethodName = Annotated[str, Argument(metavar="METHOD", help="A name, or file.py:Class.")]
+Budget = Annotated[str, Option(help="quick, standard or paper.")]
+TrainOn = Annotated[
+    str | None, Option(metavar="SUITE", help="Train on another suite than the one tested.")
 ]
 Limit = Annotated[int | None, Option(metavar="IMAGES", help="Use only the first images.")]
 DataSeed = Annotated[int | None, Option(help="Redraw the test split.")]

@@ -16,8 +16,6 @@ from ...datasets.scenes import Scenes
 from ...datasets.suites.suite import Suite
 from ...reports.tables.cells import lay_out, show
 from ...reports.tables.formats import Table, records
-from ..contract.method import Fitted
-from ..contract.network import Network
 from ..contract.prediction import Prediction
 from ..plugins.failures import explained
 from ..running.opening import SuiteLike
@@ -123,7 +121,7 @@ def _by_suite(
     for suite in spoken.dialects:
         groups.append((suite, [n for n in rows if suite.task.grammar.parse(texts[n])]))
         rows = [n for n in rows if n not in groups[-1][1]]
-    groups.append((None if issubclass(trial.plugin.cls, Network | Fitted) else spoken, list(rows)))
+    groups.append((None if trial.learns_answers else spoken, list(rows)))
     return [group for group in groups if group[1]]
 
 
@@ -131,7 +129,7 @@ def _unaided(
     trial: Trial, spoken: Suite, pixels: Tensor, texts: Sequence[str], store: Store
 ) -> list[Line]:
     """A line for each question, or none if the method cannot do without the simulator."""
-    if not texts or issubclass(trial.plugin.cls, Network | Fitted):
+    if not texts or trial.learns_answers:
         return []
     with explained(trial.label), trial.method(spoken.dialects[0].task) as built:
         built.check()  # so that a missing extra is not taken for a need of the simulator

@@ -13,6 +13,7 @@ import pandas as pd
 import torch
 
 from ...datasets import fields
+from ...datasets.devices import CPU
 from ...datasets.errors import InputError, Unsupported
 from ...datasets.images.renderer import Renderer
 from ...datasets.suites.suite import Suite
@@ -20,7 +21,8 @@ from ...reports.diagnostics import image_means
 from ..contract import parameters
 from ..contract.method import Method
 from ..plugins.discovery import default, find, registered
-from ..plugins.failures import explain, explained
+from ..plugins.explanations import explain
+from ..plugins.failures import explained
 from ..running import cases, trials
 from ..running.equipping import equip
 from ..running.evaluation import evaluate
@@ -66,7 +68,7 @@ def bench_renderers(
             raise InputError(f"{opened.text} has only a renderer of its own. Name no other.")
         with (
             _alone(),
-            machine.computing(torch.device("cpu"), threads, seed=0),
+            machine.computing(CPU, threads, seed=0),
             explained(opened.text),
         ):
             return pd.DataFrame([_own_renderer(opened, batch) for batch in batches or OWN_BATCHES])
@@ -83,7 +85,7 @@ def bench_renderers(
         for batch in batches or BATCHES:
             reference, limits = None, {}
             for plugin in {plugin.target: plugin for plugin in plugins}.values():
-                on = best if best.type in plugin.cls.devices else torch.device("cpu")
+                on = best if best.type in plugin.cls.devices else CPU
                 with plugin.active(), explained(plugin.name):
                     rate, timing = cases.rendering(plugin.cls, task, batch, on).rate()
                 reference = reference or rate

@@ -6,8 +6,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch
-
+from ...datasets.devices import CPU
 from ...datasets.errors import InputError
 from ...datasets.examples import Examples
 from ...datasets.formats import origins
@@ -24,7 +23,7 @@ from ..system.files import require_writable, writing
 from ..system.isolation import isolated
 from ..system.progress import say
 
-_CPU, _BATCH = torch.device("cpu"), 64
+_BATCH = 64
 _SPLITS = ("train", "validation", "test")
 
 
@@ -76,10 +75,10 @@ def _splits(suite: Suite, train: int | None, usual: int) -> dict[str, Iterator[E
     own, splits = suite.splits, {}
     if "train" not in own and (images := train or usual):
         teacher = suite.teacher("answers")
-        stream = teacher.training(0, _CPU, None).batches(1, teacher.mix)
+        stream = teacher.training(0, CPU, None).batches(1, teacher.mix)
         splits["train"] = itertools.islice(stream, images)
     for name in sorted(own.keys() - set(_SPLITS)):
         say(f"Leaving out the split {name}. To export it, name its own file.")
     for name in (name for name in _SPLITS if name in own):
-        splits[name] = own[name].batches(_BATCH, _CPU, train if name == "train" else None, OWN)
+        splits[name] = own[name].batches(_BATCH, CPU, train if name == "train" else None, OWN)
     return splits

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import Dataset
 
+from ...datasets.devices import CPU
 from ...datasets.errors import InputError, unknown
 from ...datasets.examples import Questions
 from ...datasets.images.sources import Images
@@ -34,7 +35,6 @@ from .quoting import Files, read_quotes
 from .score import stored
 
 IGNORED = -100  # the label that torch's losses skip
-_CPU = torch.device("cpu")
 
 
 class Split(Dataset[dict[str, Any]]):
@@ -107,7 +107,7 @@ def _contents(
         case "train":
             teacher = suite.teacher("answers")
             require_range(images=(most, None if teacher.training_size else MAX_IMAGES))
-            fixed = teacher.training(0, _CPU, most).fixed(teacher.mix)
+            fixed = teacher.training(0, CPU, most).fixed(teacher.mix)
             return fixed.images, fixed.questions, teacher.task.answers
         case "validation":
             own = suite.splits.get("validation") or suite.validation(most or IMAGES)
@@ -117,11 +117,7 @@ def _contents(
             raise unknown("split", split, ["train", "validation", "test"])
     if own is None:
         raise InputError(f"{suite.text} has no validation split.")
-    return (
-        own.source,
-        own.questions.about(slice(0, min(most or own.images, own.images))),
-        own.answers,
-    )
+    return (own.source, own.questions.about(slice(0, own.within(most))), own.answers)
 
 
 def _vocabulary(suite: Suite) -> Vocabulary:
@@ -158,18 +154,18 @@ def score_model(
     quotes = read_quotes(quoted)
     test = require_labels(open_suite(suite, store))
     require_writable(store.folder)
+    used = metrics_for(test, open_metrics(metrics))
     given = {"call": partial(call, model), "vocabulary": _vocabulary(test), "size": size}
     method = _Given(**given)
     method.task, method.trained = test.task, {}
-    method.device = next((weights.device for weights in model.parameters()), _CPU)
-    images = min(limit or test.images, test.images)
+    method.device = next((weights.device for weights in model.parameters()), CPU)
+    images = test.within(limit)
     with ExitStack() as undo, machine.computing(method.device, torch.get_num_threads(), seed):
         for module in model.modules():
             undo.callback(setattr, module, "training", module.training)
         model.eval()
         said, seconds = evaluate(method, test, images, seed, name)
         timed = {"eval_seconds": seconds, "machine": machine.describe(method.device)}
-    used = metrics_for(test, open_metrics(metrics))
     record = new_record(
         test,
         images,

@@ -9,8 +9,6 @@ import pandas as pd
 from ...datasets.errors import InputError
 from ...datasets.images.given import ImageLike
 from ...datasets.language.schema import Schema
-from ..contract.method import Fitted
-from ..contract.network import Network
 from ..contract.prediction import Posterior
 from ..running.opening import SuiteLike
 from ..running.store import Store
@@ -41,8 +39,7 @@ def posterior(
     pixels = pixels_of(image, task).to(machine.choose_device(device))
     trial = trial_of(method, params or {}, task)
 
-    only_answers = issubclass(trial.plugin.cls, Network | Fitted)
-    found = None if only_answers else consult(trial, opened, pixels, [], store).posterior
+    found = None if trial.learns_answers else consult(trial, opened, pixels, [], store).posterior
     if found is None:
         raise InputError(f"{trial.label} gives no posterior over scenes. Leave `method` out.")
     if task.known_world and (doubt := misfit(task, pixels, found.most_probable())):

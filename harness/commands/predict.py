@@ -56,7 +56,7 @@ def predict(
     test = open_suite(suite, store, scored=False)
     taught = open_suite(train_on, store).apart_from(test) if train_on else test
     trial = replace(trial, taught=taught.task)
-    images, on = min(limit or test.images, test.images), trial.device(machine.choose_device(device))
+    images, on = test.within(limit), trial.device(machine.choose_device(device))
 
     with explained(trial.label):
         weights = obtain_weights(trial, test, on, store, train_suite=taught)

@@ -99,7 +99,7 @@ def run(
             trial=trial,
             suite=test,
             train_suite=train_suite.apart_from(test) if train_suite else test,
-            images=min(limit or test.images, test.images),
+            images=test.within(limit),
             metrics=used,
             device=trial.device(scheduler.device).type,
             store=store,

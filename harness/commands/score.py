@@ -45,7 +45,7 @@ def score(
     quotes = read_quotes(quoted)
     test = require_labels(open_suite(suite, store, data_seed))
     require_writable(store.folder)
-    images = min(limit or test.images, test.images)
+    images = test.within(limit)
     questions = test.questions.about(slice(0, images))
     texts, missing = submission.replies(test, len(questions), allow_missing)
     said = pd.DataFrame(answer_columns(Prediction(texts), questions.texts, test, questions))

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
+from ..system import machine
 from ..system.files import WriteError, digest, replacing
 from ..system.progress import say
 from .outputs import Columns
@@ -39,7 +40,8 @@ class Bookmark:
 
     def save(self, done: Done) -> None:
         started = time.monotonic()
-        header = {"conditions": self.conditions, "seconds": done.seconds, "random": self._random()}
+        states = [state.tolist() for state in machine.random_states(self.device)]
+        header = {"conditions": self.conditions, "seconds": done.seconds, "random": states}
         table = pa.table(done.said)
         notes = {"header": json.dumps(header), "checksum": _checksum(header, table)}
         # A full disk is reported with the result, which can still be printed.
@@ -57,7 +59,8 @@ class Bookmark:
             if header["conditions"].get(name) != value:
                 say(f"Not resuming an earlier evaluation, since {name} changed.")
                 return None
-        self._restore_random(header["random"])
+        states = [torch.tensor(state, dtype=torch.uint8) for state in header["random"]]
+        machine.restore_random(self.device, states)
         said = {name: table[name].to_numpy() for name in table.column_names}
         return Done(said, header["seconds"])
 
@@ -71,16 +74,6 @@ class Bookmark:
                 return header, table
         say(f"{self.path} is damaged; evaluating from the start.")
         return None
-
-    def _random(self) -> list[str]:
-        on_gpu = [torch.cuda.get_rng_state(self.device)] if self.device.type == "cuda" else []
-        return [state.numpy().tobytes().hex() for state in (torch.get_rng_state(), *on_gpu)]
-
-    def _restore_random(self, states: list[str]) -> None:
-        on_cpu, *on_gpu = (torch.tensor([*bytes.fromhex(s)], dtype=torch.uint8) for s in states)
-        torch.set_rng_state(on_cpu)
-        for state in on_gpu:
-            torch.cuda.set_rng_state(state, self.device)
 
 
 def _checksum(header: object, table: pa.Table) -> str:

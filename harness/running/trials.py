@@ -9,11 +9,13 @@ from typing import Any
 import torch
 
 from ...datasets import fields
+from ...datasets.devices import CPU
 from ...datasets.errors import InputError, unknown
 from ...datasets.task import Task
 from ...reports.record import labelled
 from ..contract import parameters
-from ..contract.method import Method
+from ..contract.method import Fitted, Method
+from ..contract.network import Network
 from ..plugins.discovery import Plugin, find, registered
 from ..system.progress import say
 
@@ -29,17 +31,21 @@ class Trial:
     settings: Mapping[str, Any]  # the budget's presets, then the user's own
     remarks: Mapping[str, str]  # what its label says beyond the name
     given: frozenset[str] = frozenset()  # the names of the user's own settings
-    taught: Task | None = None  # what it is trained on, if that is not what it is tested on
+    taught: Task | None = None  # under --train-on. Defaults must suit the noise that is learnt
 
     @property
     def label(self) -> str:
         return labelled(self.plugin.name, self.remarks)
 
+    @property
+    def learns_answers(self) -> bool:
+        return issubclass(self.plugin.cls, Network | Fitted)
+
     def noting(self, key: str, remark: str) -> "Trial":
         return replace(self, remarks={**self.remarks, key: remark})
 
     def device(self, offered: torch.device) -> torch.device:
-        return offered if offered.type in self.plugin.cls.devices else torch.device("cpu")
+        return offered if offered.type in self.plugin.cls.devices else CPU
 
     @contextmanager
     def method(self, task: Task) -> Iterator[Method]:

@@ -2,7 +2,7 @@
 
 import platform
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -42,6 +42,19 @@ def seeded(device: torch.device, seed: int) -> Iterator[None]:
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(seed)
         yield
+
+
+def random_states(device: torch.device) -> list[torch.Tensor]:
+    """torch's on the CPU and, if the device is a GPU, there."""
+    on_gpu = [torch.cuda.get_rng_state(device)] if device.type == "cuda" else []
+    return [torch.get_rng_state(), *on_gpu]
+
+
+def restore_random(device: torch.device, states: Sequence[torch.Tensor]) -> None:
+    on_cpu, *on_gpu = states
+    torch.set_rng_state(on_cpu)
+    for state in on_gpu:
+        torch.cuda.set_rng_state(state, device)
 
 
 @contextmanager

@@ -99,15 +99,11 @@ class Trainer:
         self.network.eval()
         values = defaultdict(list)
         with machine.seeded(self.device, self.seed):
-            batches, answers = (
-                self.validation.batches(32, self.device, view=self.view),
-                self.validation.answers,
-            )
-            for _, examples in (part for batch in batches for part in batch.parts(len(answers))):
-                scores = self.recipe.scores(self.trained, examples)
-                scores = scores or {
-                    "loss": self.recipe.loss(self.trained, self._learnable(examples))
-                }
+            batches = self.validation.batches(32, self.device, view=self.view)
+            answers = len(self.validation.answers)
+            for _, examples in (part for batch in batches for part in batch.parts(answers)):
+                if not (scores := self.recipe.scores(self.trained, examples)):
+                    scores = {"loss": self.recipe.loss(self.trained, self._learnable(examples))}
                 for name, value in scores.items():
                     values[name].append(value.flatten().float())
         means = {name: torch.cat(parts).mean().item() for name, parts in values.items()}
@@ -196,10 +192,8 @@ class Trainer:
         state: dict[str, Any] = {
             "progress": (self.step, self.seen, self.stopwatch.seconds, self.curve, self.best),
             "parts": [part.state_dict() for part in (self.network, *self.updates.parts)],
-            "random": torch.get_rng_state(),
+            "random": machine.random_states(self.device),
         }
-        if self.device.type == "cuda":
-            state["cuda_random"] = torch.cuda.get_rng_state(self.device)
         torch.save(state, buffer := io.BytesIO())  # to a file, torch hides why a write fails
         return buffer.getvalue()
 
@@ -212,9 +206,7 @@ class Trainer:
         self.step, self.seen, self.stopwatch.seconds, self.curve, self.best = state["progress"]
         for part, saved in zip((self.network, *self.updates.parts), state["parts"], strict=True):
             part.load_state_dict(saved)
-        torch.set_rng_state(state["random"])
-        if self.device.type == "cuda":
-            torch.cuda.set_rng_state(state["cuda_random"], self.device)
+        machine.restore_random(self.device, state["random"])
         self.batches = self.course.batches(self.step)
         steps = math.ceil(self.step * self.course.examples / self.seen)
         say(f"Resuming at step {self.step:,} of {steps:,}.")

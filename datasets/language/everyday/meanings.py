@@ -4,8 +4,9 @@ A phrase that depends on its context means a program with a hole, which that con
 "leftmost" is `most(toward(left), THOSE)`, and "the leftmost circle" puts the circles there.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
+from ..geometry import HALVES
 from ..programs import Program
 from ..schema import call
 
@@ -15,13 +16,7 @@ SCOPE = Program("scope", (), "objects", 0)  # the objects that are in question
 EVERYTHING = call("everything")
 NOTHING = call("without", EVERYTHING, EVERYTHING)
 OPPOSITE = {"left": "right", "right": "left", "above": "below", "below": "above"}
-DIRECTION = {**{way: way for way in OPPOSITE}, "top": "above", "bottom": "below"}
-
-
-def parts(program: Program) -> Iterator[Program]:
-    yield program
-    for argument in program.arguments:
-        yield from () if isinstance(argument, str) else parts(argument)
+DIRECTION = {way: way for way in OPPOSITE} | HALVES
 
 
 def fill(program: Program, filling: Program, hole: Program = THOSE) -> Program:
@@ -160,14 +155,14 @@ def counted(objects: Program) -> Program:
 
 
 def scoped(question: Program, scope: Program) -> Program | None:
-    return fill(question, scope, SCOPE) if SCOPE in parts(question) else None
+    return fill(question, scope, SCOPE) if SCOPE in question.parts() else None
 
 
 def about(topic: Program, question: Program) -> Program | None:
     """A topic must be taken up, or else the question would pass over its words."""
-    taken = IT in parts(question) or topic in parts(question)
+    taken = IT in question.parts() or topic in question.parts()
     return fill(question, topic, IT) if taken else None
 
 
 def closed(question: Program) -> Program | None:
-    return None if IT in parts(question) else fill(question, EVERYTHING, SCOPE)
+    return None if IT in question.parts() else fill(question, EVERYTHING, SCOPE)

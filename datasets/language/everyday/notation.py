@@ -11,8 +11,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ..phrases import Rule
-from ..programs import Program
-from ..schema import call
 
 Symbols = Mapping[str, Mapping[str, Any]]
 
@@ -35,10 +33,6 @@ def vague(meaning: Callable[..., Any], strict: object, loose: object) -> Weighte
 
 def same(only: Any) -> Any:
     return only
-
-
-def op(operation: str, *first: Program | str) -> Callable[..., Program]:
-    return partial(call, operation, *first)
 
 
 def rules_of(wordings: Mapping[str, Any]) -> Iterator[Rule]:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from ..programs import Program
-from ..schema import call
+from ..schema import call, op
 from .meanings import (
     EVERYTHING,
     IT,
@@ -18,7 +18,7 @@ from .meanings import (
     ranks,
     toward,
 )
-from .notation import Symbols, op, same, weigh
+from .notation import Symbols, same, weigh
 
 
 def _that(objects: Program, modifier: Program) -> Program:

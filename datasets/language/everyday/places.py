@@ -1,7 +1,7 @@
 """The phrases that say where something is, or what it is like. Most mean a scale or a modifier."""
 
 from ..programs import Program
-from ..schema import call
+from ..schema import call, op
 from .meanings import (
     DIRECTION,
     OPPOSITE,
@@ -21,7 +21,7 @@ from .meanings import (
     toward,
     within,
 )
-from .notation import Symbols, op, same, vague, weigh
+from .notation import Symbols, same, vague, weigh
 
 MIDDLE = call("central")
 COMMONEST = best(call("common", THOSE))

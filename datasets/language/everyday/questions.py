@@ -5,10 +5,10 @@ from functools import cache, partial
 
 from ..comparisons import MOST
 from ..grammar import UNEXPLAINED, Grammar, tokenize
-from ..parsing import Wording
+from ..parsing import MAX_WORDS, TOO_LONG, Wording
 from ..phrases import Phrases, words
 from ..programs import Program
-from ..schema import call
+from ..schema import call, comparing, op
 from .gist import gist
 from .lexicon import UNSEEN, Lexicon
 from .meanings import (
@@ -28,12 +28,11 @@ from .meanings import (
     lying_past,
     negated,
     number,
-    parts,
     scoped,
     toward,
     which,
 )
-from .notation import Symbols, op, rules_of, same, vague, weigh
+from .notation import Symbols, rules_of, same, vague, weigh
 from .objects import OBJECTS
 from .places import COMMONEST, PLACES, RAREST, alike, first_hit, near, opposed
 
@@ -75,13 +74,9 @@ def _which_way(some: Program, word: str, others: Program) -> Program:
     return which(DIRECTION[word], lambda way: holds(some, lying_past(way, others)))
 
 
-def _comparing(operation: str, a: Program, b: Program) -> Program:
-    return call(operation, call("count", a), call("count", b))
-
-
 def _share(operation: str, some: Program, modifier: Program) -> Program:
     """Those that it holds of, against the rest."""
-    return _comparing(operation, fill(modifier, some), fill(negated(modifier), some))
+    return comparing(operation, fill(modifier, some), fill(negated(modifier), some))
 
 
 def _numbering(operation: str, count: Program, some: Program) -> Program:
@@ -103,7 +98,7 @@ def _are_alike(some: Program, attribute: str = "shape") -> Program:
 
 def _differ(some: Program, attribute: str = "shape") -> Program | None:
     """Of two, since three that are not all alike need not all differ."""
-    two = sum(part.operation == "or" for part in parts(some)) == 1
+    two = sum(part.operation == "or" for part in some.parts()) == 1
     return call("not", _are_alike(some, attribute)) if two else None
 
 
@@ -171,7 +166,7 @@ _HOW_MANY = {
         0.2, lambda name, one: counted(fill(alike(name, one), EVERYTHING))
     ),
     "{named} s shape count": weigh(0.2, lambda one: call("count", call("same_shape", one))),
-    "count more {several} than {several} [any]": partial(_comparing, "excess"),
+    "count more {several} than {several} [any]": partial(comparing, "excess"),
 }
 _WHETHER = {
     "is {subject} {saids}": weigh(10, holds),
@@ -187,7 +182,7 @@ _WHETHER = {
     "is {subject} different {attribute}|is {subject} different [objects]": weigh(3, _differ),
     "[is] any [any] [of] {sought}|[is] any [any] {others}": weigh(5, op("exists")),
     "is {named} any {sought}": lambda one, some: (
-        about(one, call("exists", some)) if IT in parts(some) else None
+        about(one, call("exists", some)) if IT in some.parts() else None
     ),
     "is no [of] {sought}": lambda some: call("not", call("exists", some)),
     "is [any/exactly] {number} {sought}": partial(_numbering, "as_many"),
@@ -196,17 +191,17 @@ _WHETHER = {
     "[is] atleast {number} {sought}": lambda *given: call("not", _numbering("fewer", *given)),
     "[is] atmost {number} {sought}": lambda *given: call("not", _numbering("more", *given)),
     "[is] more {several} than {several}|is {several} outnumber {several}"
-    "|is count {several} greater than count {several}": partial(_comparing, "more"),
-    "[is] fewer {several} than {several}": partial(_comparing, "fewer"),
+    "|is count {several} greater than count {several}": partial(comparing, "more"),
+    "[is] fewer {several} than {several}": partial(comparing, "fewer"),
     "is [any] asmany {several} [and] {several}|is count {several} same count {several}": partial(
-        _comparing, "as_many"
+        comparing, "as_many"
     ),
-    "is more {plural} {said} than {said}": lambda some, *two: _comparing(
+    "is more {plural} {said} than {said}": lambda some, *two: comparing(
         "more", *(fill(one, some) for one in two)
     ),
     "is more than half {several} {saids}": partial(_share, "more"),
     "is twice asmany {several} {several}": lambda a, b: call(
-        "as_many", _comparing("excess", a, b), call("count", b)
+        "as_many", comparing("excess", a, b), call("count", b)
     ),
     "is most {several} {saids}|is {several} mostly {saids}": partial(_share, "more"),
     "is [exactly] half {several} {saids}": partial(_share, "as_many"),
@@ -241,29 +236,30 @@ class Everyday(Grammar):
     shapes: tuple[str, ...]
 
     def readings(self, text: str) -> dict[Program, float] | str:
-        phrases = _phrases(self.colors, self.shapes)
-        found = phrases.readings(text)
+        if len(written := tokenize(text)) > MAX_WORDS:
+            return TOO_LONG
+        lexicon, phrases = _readers(self.colors, self.shapes)
+        found = phrases.readings(plain := lexicon(text))
         if len(text) > MAX_CHATTER:
             return found
-        plain = phrases.wording.rewrite(text)
         if not isinstance(found, str):
             # To say that the red object is red is never what was wanted.
             idle = {_attribute("color", call("find", color)) for color in self.colors}
             if "color" in plain or idle.isdisjoint(found):
                 return found
             found = UNEXPLAINED
-        if unseen := UNSEEN.intersection(tokenize(text)).difference(plain.split()):
+        if unseen := UNSEEN.intersection(written).difference(plain.split()):
             return f"nothing in this world is {min(unseen)!r}"
         return {simple: 1.0} if (simple := gist(plain, self.colors, self.shapes)) else found
 
 
 @cache
-def _phrases(colors: tuple[str, ...], shapes: tuple[str, ...]) -> Phrases:
+def _readers(colors: tuple[str, ...], shapes: tuple[str, ...]) -> tuple[Lexicon, Phrases]:
     numbers = {"number": {str(n): number(n) for n in range(MOST + 1)}}
     symbols = {**PLACES, **OBJECTS, **_QUESTIONS, **numbers}
     own = {"color": words(*colors), "shape": words(*shapes), "shapes": words(*shapes, suffix="s")}
     lexicon = Lexicon(frozenset(rule.text for rules in own.values() for rule in rules))
     rules = {symbol: list(rules_of(wordings)) for symbol, wordings in symbols.items()}
     # Where the plain reading has no answer in a scene, a strained one must not take its place.
-    wording = Wording(fillers=frozenset({"of", "in"}), slip=0.2, negligible=0.01, rewrite=lexicon)
-    return Phrases(rules | own, wording=wording)
+    wording = Wording(fillers=frozenset({"of", "in"}), slip=0.2, negligible=0.01)
+    return lexicon, Phrases(rules | own, wording=wording)

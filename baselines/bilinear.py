@@ -38,5 +38,6 @@ class Bilinear(Baseline):
     """The CNN+LSTM, fused by multimodal compact bilinear pooling."""
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        fuse, head = CompactBilinear(WIDTH, 512), classifier(512, vocabulary)
+        fuse = CompactBilinear(WIDTH, 512)
+        head = classifier(512, vocabulary)
         return Fused(image_vector(self.grid), question_vector(vocabulary), fuse, head)

@@ -28,7 +28,8 @@ from .published import SIZES, PublishedNetwork, Sizes
 
 def published(vocabulary: Vocabulary, grid: Grid, sizes: Sizes) -> nn.Module:
     """The Relation Network's CNN, with an MLP as deep and wide as its g and f together."""
-    cells, question = CellEncoder(grid, sizes.channels), QuestionEncoder(vocabulary, 32)
+    cells = CellEncoder(grid, sizes.channels)
+    question = QuestionEncoder(vocabulary, 32)
     head = nn.Sequential(
         mlp(grid.side**2 * cells.width + question.width, *sizes.g),
         sizes.head(sizes.g[-1], len(vocabulary.answers)),

@@ -66,10 +66,8 @@ class CommunityNetwork(Network):
     def _forward(
         self, trained: Trained, images: Tensor, texts: Sequence[str], image_of: Tensor
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        questions, answers = (
-            [_parsed(self.task, text) for text in texts],
-            trained.vocabulary.answers,
-        )
+        questions = [_parsed(self.task, text) for text in texts]
+        answers = trained.vocabulary.answers
         hot = np.array([vectors.encode(question, self.question_width) for question in questions])
         asked = moved(torch.from_numpy(hot).float(), images.device)
         parts = zip(image_of.split(self.batch_images), asked.split(self.batch_images), strict=True)

@@ -33,7 +33,8 @@ class Writer(nn.Module):
         self.reader, self.tokens, self.sets = reader, tokens, sets
         self.numbers = {token: n for n, token in enumerate(tokens, start=1)}
         self.embedding = nn.Embedding(len(tokens) + 1, 32)
-        self.norm, self.lstm = nn.LayerNorm(width), nn.LSTM(width + 32, width, batch_first=True)
+        self.norm = nn.LayerNorm(width)
+        self.lstm = nn.LSTM(width + 32, width, batch_first=True)
         self.head = nn.Linear(2 * width, len(tokens) + 1)
 
     def forward(self, read: Tensor, written: Tensor) -> Tensor:
@@ -86,7 +87,8 @@ class Decoder(StackedAttention):
         )
 
     def loss(self, trained: Trained, examples: Examples) -> Tensor:
-        writer, questions = cast(Writer, trained.network), examples.questions
+        writer = cast(Writer, trained.network)
+        questions = examples.questions
         read, _ = _read(trained, examples.images, questions.texts, questions.image_of)
         answers = [torch.tensor([*own, END]) for own in _tokens(trained, questions)]
         wanted = moved(nn.utils.rnn.pad_sequence(answers, True, IGNORED), read.device)
@@ -94,7 +96,8 @@ class Decoder(StackedAttention):
         return self._cross_entropy(logits.flatten(0, 1), wanted.flatten())
 
     def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
-        writer, questions = cast(Writer, trained.network), examples.questions
+        writer = cast(Writer, trained.network)
+        questions = examples.questions
         read, _ = _read(trained, examples.images, questions.texts, questions.image_of)
         form = set if writer.sets else list
         pairs = zip(writer.search(read), _tokens(trained, questions), strict=True)
@@ -116,7 +119,8 @@ def _read(trained: Trained, images: Tensor, texts: Sequence[str], image_of: Tens
 
 def _tokens(trained: Trained, questions: Questions) -> list[list[int]]:
     """Of each question's set, or else of its commonest answer. One never taught is IGNORED."""
-    writer, answers = cast(Writer, trained.network), trained.vocabulary.answers
+    writer = cast(Writer, trained.network)
+    answers = trained.vocabulary.answers
     if writer.sets and questions.references:
         parts: Sequence[Sequence[str]] = questions.references
     else:

@@ -29,7 +29,8 @@ class Memory(nn.Module):
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH), nn.ReLU())
         self.fusion = nn.GRU(WIDTH, WIDTH, batch_first=True, bidirectional=True)
         self.fused = nn.Parameter(torch.zeros(WIDTH))  # at first, a fact is just its cell
-        self.norm, self.question = nn.LayerNorm(WIDTH), QuestionEncoder(vocabulary, WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
+        self.question = QuestionEncoder(vocabulary, WIDTH)
         self.key, self.query = nn.Linear(WIDTH, WIDTH, bias=False), nn.Linear(2 * WIDTH, WIDTH)
         self.score = nn.Linear(WIDTH, GLIMPSES, bias=False)
         self.updates = nn.ModuleList(
@@ -44,7 +45,8 @@ class Memory(nn.Module):
         self.register_buffer("snake", snake.flatten(), persistent=False)  # its own inverse
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Explained:
-        cells, question = self.cells(images), self.question(words)
+        cells = self.cells(images)
+        question = self.question(words)
         forwards, backwards = self.fusion(cells[:, self.snake])[0][:, self.snake].chunk(2, dim=-1)
         facts = self.norm(cells + self.fused * (forwards + backwards))
         keys, facts = self.key(facts).index_select(0, image_of), facts.index_select(0, image_of)

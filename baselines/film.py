@@ -23,10 +23,8 @@ WIDTH, CONVOLUTIONS, BLOCKS = 64, 4, 2
 class Block(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.linear, self.norm = (
-            nn.Linear(WIDTH, WIDTH, bias=False),
-            nn.BatchNorm1d(WIDTH, affine=False),
-        )
+        self.linear = nn.Linear(WIDTH, WIDTH, bias=False)
+        self.norm = nn.BatchNorm1d(WIDTH, affine=False)
 
     def forward(self, cells: Tensor) -> Tensor:
         return self.norm(self.linear(cells).flatten(0, 1)).view_as(cells)
@@ -36,7 +34,8 @@ class Modulated(nn.Module):
     def __init__(self, vocabulary: Vocabulary, grid: Grid) -> None:
         super().__init__()
         self.side = grid.side
-        cells, self.question = CellEncoder(grid, sharp=True), QuestionEncoder(vocabulary)
+        cells = CellEncoder(grid, sharp=True)
+        self.question = QuestionEncoder(vocabulary)
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH))
         self.stem = nn.ModuleList(convolution(WIDTH, WIDTH, 3, 1, 1) for _ in range(CONVOLUTIONS))
         self.generator = nn.Linear(self.question.width, 2 * BLOCKS * WIDTH)

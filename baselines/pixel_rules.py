@@ -19,7 +19,8 @@ class PixelRules(Method):
         self.parse = lru_cache(2**16)(self.task.grammar.parse)
 
     def answer(self, batch: Batch) -> Prediction:
-        task, scenes = self.task, match_scenes(batch.images, SortOfClevr.of(self.task))
+        task = self.task
+        scenes = match_scenes(batch.images, SortOfClevr.of(self.task))
         read = {n: q.program for n, text in enumerate(batch.questions) if (q := self.parse(text))}
         found = task.solve_each(list(read.values()), scenes, batch.image_of[list(read)])
         said = {n: task.answers[a] for n, a in zip(read, found.tolist(), strict=True) if a >= 0}

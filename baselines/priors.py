@@ -101,19 +101,22 @@ class NearestNeighbor(QuestionPrior):
 
     def fit(self, batch: Batch, answers: Tensor) -> None:
         super().fit(batch, answers)
-        self.thumbnails, self.remembered = _thumbnails(batch.images), answers
+        self.thumbnails = _thumbnails(batch.images)
+        self.remembered = answers
         self.image_of = batch.image_of
         self.by_question = self.asked.argsort(stable=True).split(self.asked.bincount().tolist())
 
     def votes(self, batch: Batch) -> Tensor:
-        ours, theirs = _thumbnails(batch.images), self.thumbnails
+        ours = _thumbnails(batch.images)
+        theirs = self.thumbnails
         # Whole numbers, with the image's own as the last digits: exact, and never tied.
         distances = (theirs.square().sum(1) - 2 * ours @ theirs.T) * len(theirs)
         distances += torch.arange(len(theirs), device=self.device)
         asked = self.number(batch.questions)
         votes = self.overall.new_zeros(len(asked), len(self.answers))
         for number in asked.unique().tolist():
-            rows, examples = (asked == number).nonzero(), self.by_question[number]
+            rows = (asked == number).nonzero()
+            examples = self.by_question[number]
             near = distances[batch.image_of[rows], self.image_of[examples]]
             nearest = near.topk(min(self.neighbors, len(examples)), largest=False).indices
             votes.index_put_(

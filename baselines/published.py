@@ -25,13 +25,8 @@ class PublishedNetwork(Baseline):
 
     @classmethod
     def defaults_for(cls, task: Task, settings: Mapping[str, Any]) -> Mapping[str, Any]:
-        own_recipe = settings.keys() & {
-            *cls.long_run,
-            "design",
-            "optimizer",
-            "relational_share",
-            "epochs",
-        }
+        recipe = {*cls.long_run, "design", "optimizer", "relational_share", "epochs"}
+        own_recipe = settings.keys() & recipe
         # On `programs` they cost 0.6 points and save little, since drawing questions takes longer.
         phrased = isinstance(task.known_grammar, Phrases)
         long = settings.get("examples", cls.examples) >= Network.examples

@@ -26,7 +26,8 @@ WIDTH, HIDDEN = 64, 128
 class GatedRelations(nn.Module):
     def __init__(self, vocabulary: Vocabulary, grid: Grid, asked: bool) -> None:
         super().__init__()
-        self.cells, self.question = CellEncoder(grid), QuestionEncoder(vocabulary)
+        self.cells = CellEncoder(grid)
+        self.question = QuestionEncoder(vocabulary)
         self.objects = mlp(self.cells.width, 96)
         self.first, self.second = nn.Linear(96, WIDTH), nn.Linear(96, WIDTH, bias=False)
         self.offset = nn.Linear(4, WIDTH, bias=False)
@@ -45,7 +46,8 @@ class GatedRelations(nn.Module):
         self.asked = nn.Linear(self.question.width, WIDTH) if asked else None
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Tensor:
-        objects, question = self.objects(self.cells(images)), self.question(words)
+        objects = self.objects(self.cells(images))
+        question = self.question(words)
 
         offsets = self.cells.coordinates[:, None] - self.cells.coordinates
         first = self.first(objects)
@@ -77,15 +79,14 @@ def _unit_rms(vectors: Tensor) -> Tensor:
 class ConcatenatedRelations(nn.Module):
     def __init__(self, vocabulary: Vocabulary, grid: Grid, sizes: Sizes) -> None:
         super().__init__()
-        self.cells, self.question = (
-            CellEncoder(grid, sizes.channels),
-            QuestionEncoder(vocabulary, 32),
-        )
+        self.cells = CellEncoder(grid, sizes.channels)
+        self.question = QuestionEncoder(vocabulary, 32)
         self.g = mlp(2 * self.cells.width + self.question.width, *sizes.g)
         self.f = sizes.head(sizes.g[-1], len(vocabulary.answers))
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Tensor:
-        cells, questions = self.cells(images).index_select(0, image_of), self.question(words)
+        cells = self.cells(images).index_select(0, image_of)
+        questions = self.question(words)
         count, sums = cells.shape[1], []
         for objects, question in zip(cells.split(64), questions.split(64), strict=True):
             parts = objects[:, :, None], objects[:, None], question[:, None, None]

@@ -31,10 +31,8 @@ class GatedHop(nn.Module):
         self.value = nn.Linear(GLIMPSES * width, width)
 
     def forward(self, cells: Tensor, query: Tensor, image_of: Tensor) -> tuple[Tensor, Tensor]:
-        own, queries = (
-            cells.index_select(0, image_of),
-            self.query(query).unflatten(1, (GLIMPSES, -1)),
-        )
+        own = cells.index_select(0, image_of)
+        queries = self.query(query).unflatten(1, (GLIMPSES, -1))
         attention = (queries @ own.mT / own.shape[-1] ** 0.5).softmax(-1)
         found = self.value((attention @ own).flatten(1))
         return query + 2 * self.gate(query).sigmoid() * found, attention.mean(1)
@@ -63,10 +61,15 @@ class Stack(nn.Module):
         self, cells: nn.Module, question: nn.Module, hops: Iterable[nn.Module], head: nn.Module
     ) -> None:
         super().__init__()
-        self.cells, self.question, self.hops, self.head = cells, question, nn.ModuleList(hops), head
+        self.cells = cells
+        self.question = question
+        self.hops = nn.ModuleList(hops)
+        self.head = head
 
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Explained:
-        cells, query, maps = self.cells(images), self.question(words), []
+        cells = self.cells(images)
+        query = self.question(words)
+        maps = []
         for hop in self.hops:
             query, attention = hop(cells, query, image_of)
             maps.append(attention)
@@ -103,7 +106,8 @@ class StackedAttention(Baseline):
         )
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        width, question = self.width, _ENCODERS[self.question_encoder](vocabulary, self.width)
+        width = self.width
+        question = _ENCODERS[self.question_encoder](vocabulary, self.width)
         cells = CellEncoder(self.grid)
         narrow = nn.Linear(cells.width, width) if self.gated else mlp(cells.width, width, width)
         hops = [(GatedHop if self.gated else Hop)(width) for _ in range(self.hops)]

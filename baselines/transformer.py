@@ -43,7 +43,8 @@ class Layer(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.norm, self.query = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
+        self.query = nn.Linear(WIDTH, WIDTH)
         self.key_value, self.out = nn.Linear(WIDTH, 2 * WIDTH), nn.Linear(WIDTH, WIDTH)
         self.feed_forward = feed_forward()
 
@@ -63,9 +64,11 @@ class EncoderDecoder(nn.Module):
         self, vocabulary: Vocabulary, grid: Grid, encode: int = 3, decode: int = 3
     ) -> None:
         super().__init__()
-        cells, self.question = CellEncoder(grid, sharp=True), QuestionEncoder(vocabulary, WIDTH)
+        cells = CellEncoder(grid, sharp=True)
+        self.question = QuestionEncoder(vocabulary, WIDTH)
         self.cells = nn.Sequential(cells, mlp(cells.width, 96), nn.Linear(96, WIDTH))
-        self.encoder, self.norm = nn.ModuleList(Layer() for _ in range(encode)), nn.LayerNorm(WIDTH)
+        self.encoder = nn.ModuleList(Layer() for _ in range(encode))
+        self.norm = nn.LayerNorm(WIDTH)
         self.decoder = nn.ModuleList(Layer() for _ in range(decode))
         self.head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, len(vocabulary.answers)))
 
@@ -75,7 +78,8 @@ class EncoderDecoder(nn.Module):
             cells, _ = layer(cells)
         cells = self.norm(cells)
 
-        by_image, maps = ByImage(image_of, len(images)), []
+        by_image = ByImage(image_of, len(images))
+        maps = []
         tokens = by_image.spread(self.question(words))
         for layer in self.decoder:
             tokens, attention = layer(tokens, cells)
@@ -120,7 +124,8 @@ class PointEncoder(nn.Module):
     def forward(self, images: Tensor, words: Tensor, image_of: Tensor) -> Explained:
         points, maps = self.points(images)
         gain, shift = self.modulation(self.question(words))[:, None].chunk(2, -1)
-        tokens, attended = torch.addcmul(shift, 1 + gain, points.index_select(0, image_of)), []
+        tokens = torch.addcmul(shift, 1 + gain, points.index_select(0, image_of))
+        attended = []
         for layer in self.layers:
             tokens, attention = layer(tokens)
             attended.append(attention.detach().mean((1, 2)))
@@ -147,6 +152,5 @@ class Transformer(Baseline):
         return {**super().ignored_parameters(), **unused}
 
     def build(self, vocabulary: Vocabulary) -> nn.Module:
-        return (PointEncoder if self.tokens and not self.features else EncoderDecoder)(
-            vocabulary, self.grid
-        )
+        design = PointEncoder if self.tokens and not self.features else EncoderDecoder
+        return design(vocabulary, self.grid)

@@ -34,14 +34,17 @@ class BayesianGibbs(InferredPrograms):
 
     def sample(self, batch: Batch, start: Tensor | None = None) -> Tensor:
         """[images, chains, sweeps, objects] placements, from a `start` or from scratch."""
-        sampler, keys = Sampler(self.task, batch.images), streams.split(batch.seeds, self.chains)
+        sampler = Sampler(self.task, batch.images)
+        keys = streams.split(batch.seeds, self.chains)
         states = [sampler.start(streams.fold(keys, "start")) if start is None else start]
         for n in range(self.burn_in + self.sweeps):
             states.append(sampler.sweep(states[-1], streams.fold(keys, n)))
         return torch.stack(states[-self.sweeps :], dim=2)
 
     def answer(self, batch: Batch) -> Prediction:
-        world, samples, readings = self.task.world, self.sample(batch), self.infer_programs(batch)
+        world = self.task.world
+        samples = self.sample(batch)
+        readings = self.infer_programs(batch)
         posterior, *halves = (
             unweighted(world, s.flatten(1, 2)) for s in (samples, *samples.tensor_split(2, dim=1))
         )
@@ -53,7 +56,8 @@ class BayesianGibbs(InferredPrograms):
         asked = batch.image_of.bincount(minlength=len(samples)).clamp(min=1)
         share = disputed.bincount(minlength=len(samples)) / asked
 
-        scenes, image_of = world.decode(samples.flatten(0, 2)), owners(samples.flatten(1, 2))
+        scenes = world.decode(samples.flatten(0, 2))
+        image_of = owners(samples.flatten(1, 2))
         scores = ExactLikelihood.of(self.task)(batch.images, scenes, image_of)
         r_hat = split_r_hat(scores.view(samples.shape[:3]))
         diagnostics = {
@@ -68,6 +72,7 @@ def split_r_hat(values: Tensor) -> Tensor:
     """Gelman and Rubin's statistic for [images, chains, draws], on half-chains. At most 10."""
     draws = values.shape[-1] // 2
     halves = torch.cat([values[..., :draws], values[..., -draws:]], dim=1)
-    within, between = halves.var(-1).mean(-1), halves.mean(-1).var(-1)
+    within = halves.var(-1).mean(-1)
+    between = halves.mean(-1).var(-1)
     ratio = ((draws - 1) / draws + between / within).sqrt()
     return ratio.nan_to_num(nan=1.0).clamp(max=10)

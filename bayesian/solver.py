@@ -108,7 +108,9 @@ class SampledScenes(Solver):
         return importance_sample if self.sampler == "importance" else OwnSampler(self.sampler)
 
     def infer_scenes(self, batch: Batch) -> Inference:
-        world, proposal, kernel = self.task.world, self.propose(batch), self.image_kernel
+        world = self.task.world
+        proposal = self.propose(batch)
+        kernel = self.image_kernel
         return self.sample(world, batch.images, proposal, kernel, batch.seeds, self.particles)
 
 

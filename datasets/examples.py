@@ -123,10 +123,8 @@ class Examples:
             first, last = questions.image_of[[0, -1]].tolist()
             images = torch.arange(first, last + 1)
             questions = replace(questions, image_of=questions.image_of - first)
-            yield (
-                first,
-                Examples(self.images[images], self.scenes and self.scenes[images], questions),
-            )
+            scenes = self.scenes and self.scenes[images]
+            yield first, Examples(self.images[images], scenes, questions)
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,8 @@ def sample_scenes(world: Placed, keys: Tensor) -> Scenes:
 
 def log_priors(world: Placed, placements: Tensor) -> Tensor:
     """Replay [scenes, objects] placements through the model: log p(each | the earlier)."""
-    choices, terms = iter(placements.unbind(-1)), []
+    choices = iter(placements.unbind(-1))
+    terms = []
 
     def replay(address: str, prior: Prior) -> Tensor:
         choice = next(choices)

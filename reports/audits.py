@@ -13,13 +13,16 @@ from .tables.formats import Table, records
 if TYPE_CHECKING:
     from .figures.sheets import Drawing
 
+_HEADERS = "Family", "Questions", "Wrong labels", "Ties", "Repeated questions", "Answer balance"
+
 
 def audit_tables(frame: pd.DataFrame) -> list[Table]:
     """For each split, a line for each family."""
     tables = []
     for split, rows in frame.groupby("split", sort=False):
         families: dict[tuple[str, str], dict[str, str]] = {}
-        notes, kinds = [], rows.groupby("family")["kind"].nunique()
+        notes = []
+        kinds = rows.groupby("family")["kind"].nunique()
         for line in records(rows):
             if line["finding"].startswith("images"):
                 notes.append(
@@ -29,22 +32,10 @@ def audit_tables(frame: pd.DataFrame) -> list[Table]:
                 mixed = int(kinds[line["family"]]) > 1
                 name = line["family"] + f" ({line['kind'].replace('_', '-')})" * mixed
                 start = {"Family": name, "Questions": f"{line['of']:,}"}
-                families.setdefault((line["kind"], line["family"]), start)[
-                    line["finding"].capitalize()
-                ] = _cell(line)
-        headers = [
-            "Family",
-            "Questions",
-            "Wrong labels",
-            "Ties",
-            "Repeated questions",
-            "Answer balance",
-        ]
-        tables.append(
-            lay_out(
-                f"The {split} split.", list(families.values()), {h: show(h) for h in headers}, notes
-            )
-        )
+                cells = families.setdefault((line["kind"], line["family"]), start)
+                cells[line["finding"].capitalize()] = _cell(line)
+        columns = {header: show(header) for header in _HEADERS}
+        tables.append(lay_out(f"The {split} split.", list(families.values()), columns, notes))
     return tables
 
 

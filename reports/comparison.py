@@ -45,10 +45,8 @@ def _differences(row: Row, references: Sequence[Row], baseline: str) -> dict[str
         if name in MEASURES or row.record.metrics[name] == other.record.metrics.get(name):
             covered = row.covered_by(name)[:shared] & other.covered_by(name)[:shared]
             if covered.any():
-                (ours, asked), (theirs, _) = (
-                    row.by_image(name, covered),
-                    other.by_image(name, covered),
-                )
+                ours, asked = row.by_image(name, covered)
+                theirs, _ = other.by_image(name, covered)
                 gap = ours.mean(0).sum() - theirs.mean(0).sum()
                 line[f"{name}_difference"] = float(gap / asked.sum())
                 line[f"{name}_p"] = statistics.difference_p(ours, theirs, asked)

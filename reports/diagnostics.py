@@ -24,7 +24,8 @@ def pair_accuracy(frame: pd.DataFrame) -> float | None:
 def uncommon_accuracy(frame: pd.DataFrame) -> float | None:
     """Accuracy where the answer is not the commonest that the same text has in the suite."""
     question, truth = (frame[name].cat.codes.to_numpy(np.int64) for name in ("question", "truth"))
-    scores, answers = frame["accuracy"].to_numpy(), truth.max() + 1
+    scores = frame["accuracy"].to_numpy()
+    answers = truth.max() + 1
     if not (scored := ~np.isnan(scores)).any():
         return None
     own = (question * answers + truth)[scored]

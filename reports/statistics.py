@@ -39,7 +39,8 @@ def _over_images(right: np.ndarray, asked: np.ndarray, level: float) -> tuple[fl
     def end(imagined: float, quantile: float) -> float:
         sizes = np.append(asked, asked.mean())
         hits = np.append(right, imagined * asked.mean())
-        mean, n = hits.sum() / sizes.sum(), len(sizes)
+        mean = hits.sum() / sizes.sum()
+        n = len(sizes)
         variance = np.square(hits - mean * sizes).sum() / sizes.sum() ** 2 * n / (n + 1)
         if variance < 1e-24:
             return imagined
@@ -78,7 +79,8 @@ def difference_p(ours: np.ndarray, theirs: np.ndarray, asked: np.ndarray) -> flo
     spreads = [(v, len(r) - 1) for r in (ours, theirs) if (v := _seed_variance(r, asked))]
     if not spreads:
         return over_images
-    difference, seeds = gaps.sum() / asked.sum(), sum(v for v, _ in spreads)
+    difference = gaps.sum() / asked.sum()
+    seeds = sum(v for v, _ in spreads)
     freedom = seeds**2 / sum(v**2 / degrees for v, degrees in spreads)
     images = np.square(gaps - difference * asked).sum() / asked.sum() ** 2
     images = max(0, images - _noise_variance(ours, asked) - _noise_variance(theirs, asked))

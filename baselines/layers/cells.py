@@ -45,22 +45,22 @@ class CellEncoder(nn.Module):
 
     def __init__(self, grid: Grid, strided: Sequence[int] = (), sharp: bool = False) -> None:
         super().__init__()
-        self.size, width = CELL * grid.side, 96 if sharp else 64
+        self.size = CELL * grid.side
+        width = 96 if sharp else 64
         if grid.pretrained:
             self.size, width = grid.side, 192
             layers = [nn.LazyBatchNorm2d(), nn.Dropout2d(0.2), nn.LazyConv2d(width, 1), nn.GELU()]
         elif strided:
-            layers, width = (
-                [convolution(i, o, 3, 2, 1) for i, o in pairwise([3, *strided])],
-                strided[-1],
-            )
+            layers = [convolution(i, o, 3, 2, 1) for i, o in pairwise([3, *strided])]
+            width = strided[-1]
         elif grid.matched:
             filters = MatchedCells(self.size, grid.side)
             layers = [filters, convolution(filters.width, width, 1, 1, 0)]
         else:
             layers = [convolution(3, 32, 5, 5, 0), convolution(32, 64, 3, 1, 1)]
             layers.append(SharpPool() if sharp else nn.MaxPool2d(3))
-        self.layers, self.width = nn.Sequential(*layers), width + 2
+        self.layers = nn.Sequential(*layers)
+        self.width = width + 2
         self.register_buffer("coordinates", places(grid.side), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:

@@ -15,9 +15,7 @@ COLORS, FILTERS, SPAN, WINDOWS = 6, 2, 11, 32
 
 
 class MatchedFilters(nn.Module):
-    palette: (
-        Tensor  # the commonest colours of the first batch that it is shown: the background first
-    )
+    palette: Tensor  # the commonest colours of the first batch that it sees, the background first
     spans: Tensor  # [places, pixels] along one axis: whether a window there covers the pixel
     window: Tensor  # the numbers of the first window's pixels
 
@@ -54,7 +52,8 @@ class MatchedFilters(nn.Module):
 
     def _densest(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         """Each [images, colours, windows]. Of equal windows the later wins, on any device."""
-        counts, places = (self.spans @ (planes @ self.spans.T)).flatten(2), len(self.spans)
+        counts = (self.spans @ (planes @ self.spans.T)).flatten(2)
+        places = len(self.spans)
         counts += torch.arange(places**2, device=planes.device) / places**2
         best = counts.topk(WINDOWS, sorted=False).indices.sort().values
         return best // places, best % places
@@ -67,7 +66,8 @@ class MatchedCells(nn.Module):
 
     def __init__(self, size: int, side: int) -> None:
         super().__init__()
-        self.filters, self.side = MatchedFilters(size), side
+        self.filters = MatchedFilters(size)
+        self.side = side
 
     def forward(self, images: Tensor) -> Tensor:
         found, places = self.filters(images)
@@ -80,14 +80,16 @@ class MatchedPoints(nn.Module):
 
     def __init__(self, size: int, width: int) -> None:
         super().__init__()
-        self.filters, self.side = MatchedFilters(size), size // 5
+        self.filters = MatchedFilters(size)
+        self.side = size // 5
         self.colors = nn.Parameter(0.5 * torch.randn(COLORS, width))
         self.what, self.where = nn.Linear(FILTERS, width), nn.Linear(4, width)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Also gives each point's [images, colours, patches] softmax."""
         found, places = self.filters(resized(images, self.filters.size))
-        weights, centred = found.sum(3), 4 * places - 2
+        weights = found.sum(3)
+        centred = 4 * places - 2
         mean = (weights[..., None] * centred).sum(2)
         spread = (weights[..., None] * (centred - mean[:, :, None]).square()).sum(2)
         where = self.where(torch.cat([mean, spread], dim=-1))

@@ -40,16 +40,15 @@ class Policy(nn.Module):
         self.attributes &= ~self.directions
         self.embedding = nn.Embedding(len(vocabulary.words), 32, padding_idx=PADDING)
         self.encoder = nn.LSTM(32, WIDTH // 2, batch_first=True, bidirectional=True)
-        self.decoder, self.pointer = nn.GRUCell(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.decoder = nn.GRUCell(WIDTH, WIDTH)
+        self.pointer = nn.Linear(WIDTH, WIDTH)
         self.conjunction = nn.Parameter(torch.zeros(WIDTH))
         self.layout = lru_cache(2**16)(self._layout)
 
     def forward(self, texts: Sequence[str], draws: int = 1) -> Drawn:
         """So many layouts for each text in turn. Outside training, each choice is the likeliest."""
-        device, numbers = (
-            self.conjunction.device,
-            {t: n for n, t in enumerate(dict.fromkeys(texts))},
-        )
+        device = self.conjunction.device
+        numbers = {t: n for n, t in enumerate(dict.fromkeys(texts))}
         row = torch.tensor([numbers[text] for text in texts]).repeat_interleave(draws)
         words = self.vocabulary.encode(list(numbers))
         read = self.encoder(self.embedding(moved(words, device)))[0]
@@ -61,15 +60,18 @@ class Policy(nn.Module):
 
         state = last = options.amax(1)
         open_ = finds.any(1).long()  # inputs that still need a module
-        actions, total = [torch.full_like(open_, _DONE)], state.new_zeros(len(row))
+        actions = [torch.full_like(open_, _DONE)]
+        total = state.new_zeros(len(row))
         for _ in range(longest):
             state = self.decoder(last, state)
             scores = (options @ self.pointer(state)[..., None])[..., 0] / WIDTH**0.5
             log_p = scores.masked_fill(~_allowed(open_, finds, steps), -1e9).log_softmax(1)
             noise = -torch.empty_like(log_p).exponential_().log() if self.training else 0
-            action, going = (log_p + noise).argmax(1), open_ > 0
+            action = (log_p + noise).argmax(1)
+            going = open_ > 0
             chosen = nn.functional.one_hot(action, log_p.shape[1]).bool() & going[:, None]
-            total, last = total + (log_p * chosen).sum(1), (options * chosen[..., None]).sum(1)
+            total = total + (log_p * chosen).sum(1)
+            last = (options * chosen[..., None]).sum(1)
             open_ = open_ + chosen[:, 0].long() - (chosen[:, 1:] & finds).sum(1)
             finds, steps = finds & ~chosen[:, 1:], steps & ~chosen[:, 1:]
             actions.append(action.masked_fill(~going, _DONE))
@@ -77,7 +79,8 @@ class Policy(nn.Module):
         return Drawn([*map(self.layout, (t for t in texts for _ in range(draws)), written)], total)
 
     def _layout(self, text: str, actions: tuple[int, ...]) -> Program | None:
-        words, call = tokenize(text), self.schema.call
+        words = tokenize(text)
+        call = self.schema.call
         left = [action for action in reversed(actions) if action != _DONE]
 
         def subtree() -> Program:

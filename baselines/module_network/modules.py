@@ -92,7 +92,8 @@ class Modules(nn.Module):
             return found.index_select(0, image * len(self.words) + words)
 
         def apply(step: Step, *inputs: Tensor) -> Tensor:
-            image, operation = image_of.index_select(0, step.rows), step.operation
+            image = image_of.index_select(0, step.rows)
+            operation = step.operation
             if not self.training and inputs and inputs[0].shape[1] == GRID**2:
                 attention[step.rows] = inputs[0].detach()  # what the last module was shown
             if operation in self.relate:

@@ -95,7 +95,8 @@ class Vlm(Method):
     def _load(self, loader: str, **options: Any) -> Any:
         import transformers
 
-        source, load = _folder(self.model) or self.model, getattr(transformers, loader)
+        source = _folder(self.model) or self.model
+        load = getattr(transformers, loader)
         try:
             return load.from_pretrained(str(source), revision=self.revision, **options)
         except (OSError, ValueError) as error:

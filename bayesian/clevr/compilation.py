@@ -49,7 +49,8 @@ class ClevrCompilation(Recipe):
         return TwoLooks()
 
     def loss(self, trained: Trained, examples: Examples) -> Tensor:
-        network, scenes = cast(TwoLooks, trained.network), examples.latents
+        network = cast(TwoLooks, trained.network)
+        scenes = examples.latents
         glance = network.glance(halves := halved(examples.images))
         every = torch.arange(len(halves), device=halves.device)[:, None]
 
@@ -61,7 +62,8 @@ class ClevrCompilation(Recipe):
         first = centres / heat.sum() + _error(cells, Truth.at(cells.places, every, scenes))
 
         chosen = _doubtful(glance.cells[every, glance.peaks], SECOND_LOOKS * len(halves))
-        image_of, cell = chosen // glance.peaks.shape[1], glance.peaks.flatten()[chosen]
+        image_of = chosen // glance.peaks.shape[1]
+        cell = glance.peaks.flatten()[chosen]
         seen = network.look_again(examples.images, halves, glance, image_of, cell)
         truth = Truth.at(seen.places, image_of, scenes)
         present = binary_cross_entropy_with_logits(seen.log_odds, (truth.distances < NEAR).float())
@@ -69,9 +71,11 @@ class ClevrCompilation(Recipe):
 
     def scores(self, trained: Trained, examples: Examples) -> Mapping[str, Tensor]:
         """Whether the likeliest scene has just the true objects, each with all its attributes."""
-        seen, scenes = trained.network(examples.images), examples.latents
+        seen = trained.network(examples.images)
+        scenes = examples.latents
         every = torch.arange(len(scenes), device=scenes.device)[:, None]
-        truth, found = Truth.at(seen.centres, every, scenes), seen.log_odds > 0
+        truth = Truth.at(seen.centres, every, scenes)
+        found = seen.log_odds > 0
         right = [own.argmax(-1) == truth.attributes[n] for n, own in seen.log_words.items()]
         right = torch.stack([truth.distances < NEAR, *right]).all(0)
         return {"scene": (right | ~found).all(1) & (found.sum(1) == scenes.present.sum(1))}

@@ -57,7 +57,8 @@ def infer(
         cameras += [camera] * len(log_weights)
         weights.append(softmax(log_weights))
 
-    device, counts = images.device, torch.tensor([*map(len, weights)])
+    device = images.device
+    counts = torch.tensor([*map(len, weights)])
     scenes = _joined(found).scenes(np.array(cameras)).to(device)
     image_of = torch.repeat_interleave(counts).to(device)
     posterior = Posterior(scenes, image_of, torch.from_numpy(np.concatenate(weights)).to(device))
@@ -127,7 +128,9 @@ def _search(
     alone, together = log_prior(accounts, camera)
     if particles == 1:  # nothing is weighed, so this is the proposal alone
         alone, together = 0 * alone, 0 * together
-    chosen, log_weights, first = np.zeros((1, 0), int), np.zeros(1), 0
+    chosen = np.zeros((1, 0), int)
+    log_weights = np.zeros(1)
+    first = 0
     for candidate in candidates:
         own = first + np.arange(len(candidate.log_weights))
         longer = log_weights[:, None] + candidate.log_weights + alone[own]
@@ -138,12 +141,14 @@ def _search(
             longer[count > MOST_OBJECTS] = -np.inf
         best = np.argsort(-longer, axis=None, kind="stable")[:particles]
         rows, columns = np.unravel_index(best, longer.shape)
-        chosen, log_weights = np.column_stack([chosen[rows], own[columns]]), longer[rows, columns]
+        chosen = np.column_stack([chosen[rows], own[columns]])
+        log_weights = longer[rows, columns]
 
     present = accounts.present[chosen]
     log_weights = log_weights + TOO_FEW * (present.sum(1) < FEWEST_OBJECTS)
     order = np.argsort(~present, axis=1, kind="stable")[:, :MOST_OBJECTS]
-    objects, spare = accounts[np.take_along_axis(chosen, order, 1)], MOST_OBJECTS - order.shape[1]
+    objects = accounts[np.take_along_axis(chosen, order, 1)]
+    spare = MOST_OBJECTS - order.shape[1]
     padding = (0, 0), (0, spare), (0, 0)
     words = np.pad(objects.words, padding, constant_values=ABSENT)
     return Objects(words, np.pad(objects.poses, padding, mode="edge")), log_weights

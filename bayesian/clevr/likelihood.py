@@ -41,7 +41,9 @@ class Window:
         [(x, y, depth)] = project(one.centres(camera), camera)
         reach = REACH * one.half_extents.item() * FOCAL_LENGTH / depth
         rows, columns = map(_span, (y, x), (reach, reach), image.shape)
-        self.camera, self.others, self.bounds = camera, others, (rows, columns)
+        self.camera = camera
+        self.others = others
+        self.bounds = (rows, columns)
         self.observed = _blurred(image[self.bounds], FOCUS)
         self.brightness = _brightness(self.observed)
 

@@ -18,19 +18,16 @@ _CAMERAS = RIG[0] + JITTER[0] * np.array([*itertools.product(np.arange(-7, 8, 2)
 
 def log_prior(objects: Objects, camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Up to a constant: a term for each object, and [..., objects, objects] for each pair."""
-    places, halves, present = (
-        objects.centres(camera)[..., :2],
-        objects.half_extents,
-        objects.present,
-    )
+    places = objects.centres(camera)[..., :2]
+    halves = objects.half_extents
+    present = objects.present
     alone = _log_tail(np.abs(places).max(-1) - EXTENT, SLACK)
     apart = places[..., :, None, :] - places[..., None, :, :]
     gaps = np.hypot(apart[..., 0], apart[..., 1]) - halves[:, None] - halves
     together = _log_tail(LEAST_GAP - gaps, SLACK)
     together += _log_tail(LEAST_OFFSET - np.abs(apart @ _AXES).min(-1), SLACK)
-    return alone * present, together * (
-        present[:, None] & present & ~np.eye(len(present), dtype=bool)
-    )
+    pairs = present[:, None] & present & ~np.eye(len(present), dtype=bool)
+    return alone * present, together * pairs
 
 
 def locate_camera(objects: Objects, depths: np.ndarray) -> np.ndarray:

@@ -57,7 +57,9 @@ class SceneModel(pyprob.Model):
         world = self.world
 
         def choose(address: str, prior: Prior) -> Tensor:
-            table, values, n = prior.table().view(world.axes), [], world.addresses.index(address)
+            table = prior.table().view(world.axes)
+            values = []
+            n = world.addresses.index(address)
             for axis in range(table.ndim):
                 # After an impossible choice no cell may be free; the weight is then zero already.
                 usable = table[tuple(values)].any()
@@ -122,10 +124,8 @@ class OurProposal:
 def stock_network(world: World, images: Tensor, placements: Tensor) -> nn.Module:
     """pyprob's LSTM network at its default sizes, with layers for the addresses of these traces."""
     embeddings = {"image": {"embedding": pyprob.ObserveEmbedding.CNN2D5C}}
-    batch, network = (
-        SceneModel(world).replay(images, placements),
-        InferenceNetworkLSTM(model=None, observe_embeddings=embeddings),
-    )
+    batch = SceneModel(world).replay(images, placements)
+    network = InferenceNetworkLSTM(model=None, observe_embeddings=embeddings)
     with redirect_stdout(io.StringIO()):
         network._init_layers_observe_embedding(embeddings, example_trace=batch.traces[0])
         network._init_layers()

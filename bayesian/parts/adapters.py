@@ -112,7 +112,8 @@ class OwnSampler:
         return Inference(posterior, diagnostics | {"distinct_particles": distinct})
 
     def rehearse(self, task: Task, particles: int) -> None:
-        (images, seeds), world = _simulated(task), task.world
+        images, seeds = _simulated(task)
+        world = task.world
         vague = PixelKernel(world, width=world.size)
         self(world, images, PriorProposal(world), vague, seeds, min(particles, REHEARSED))
 

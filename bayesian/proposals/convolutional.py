@@ -23,8 +23,11 @@ class ProposalNetwork(nn.Module):
     def __init__(self, world: SortOfClevr, channels: int = 48) -> None:
         super().__init__()
         # A cell is one radius wide, so the 3×3 cells around a centre hold the whole object.
-        cell, cells, objects = world.radius, -(-world.side // world.radius), world.objects
-        self.world, self.overhang = world, cells * cell - world.side
+        cell = world.radius
+        cells = -(-world.side // world.radius)
+        objects = world.objects
+        self.world = world
+        self.overhang = cells * cell - world.side
         self.features = nn.Sequential(
             nn.Conv2d(3, 32, cell, stride=cell),
             nn.ReLU(inplace=True),
@@ -37,17 +40,16 @@ class ProposalNetwork(nn.Module):
 
         table = torch.arange(world.placements).view(world.axes)
         table = nn.functional.pad(table, (0, self.overhang) * 2, value=-1)
-        table = (
-            table.view(-1, cells, cell, cells, cell).permute(1, 3, 0, 2, 4).reshape(cells**2, -1)
-        )
+        table = table.view(-1, cells, cell, cells, cell).permute(1, 3, 0, 2, 4)
+        table = table.reshape(cells**2, -1)
         inverse = table.flatten().argsort()[-world.placements :]
         self.register_buffer("table", table, persistent=False)
         self.register_buffer("inverse", inverse, persistent=False)
 
     def forward(self, images: Tensor, temperature: float = 1.0) -> "Proposal":
-        inked = (
-            nn.functional.pad(ink(images), (0, self.overhang) * 2) if self.overhang else ink(images)
-        )
+        inked = ink(images)
+        if self.overhang:
+            inked = nn.functional.pad(inked, (0, self.overhang) * 2)
         features = self.features(inked).flatten(2).mT / temperature
         cell_logits = self.cell(features).mT
         return Proposal(self, features, cell_logits.double().log_softmax(-1), temperature)
@@ -91,23 +93,22 @@ class Proposal:
         shape, (_, objects, cells) = cell.shape, self.log_cells.shape
         triple = ((image * objects + object_) * cells + cell).flatten()
         if self.network.training:  # each image has one particle, and a GPU would wait to be told
-            distinct, row = triple, torch.arange(len(triple), device=triple.device)
+            distinct = triple
+            row = torch.arange(len(triple), device=triple.device)
         else:
             visited = triple.new_zeros(self.log_cells.numel(), dtype=torch.bool)
             visited.index_fill_(0, triple, True)
-            distinct, row = visited.nonzero()[:, 0], visited.cumsum(0)[triple] - 1
-        image, object_, cell = (
-            distinct // cells // objects,
-            distinct // cells % objects,
-            distinct % cells,
-        )
+            distinct = visited.nonzero()[:, 0]
+            row = visited.cumsum(0)[triple] - 1
+        image = distinct // cells // objects
+        object_ = distinct // cells % objects
+        cell = distinct % cells
         head = self.network.detail
         logits = nn.functional.linear(
             self.features[image, cell], head.weight, head.bias / self.temperature
         )
-        own = logits.unflatten(1, (objects, -1))[
-            torch.arange(len(logits), device=cell.device), object_
-        ]
+        rows = torch.arange(len(logits), device=cell.device)
+        own = logits.unflatten(1, (objects, -1))[rows, object_]
         if self.network.overhang:
             own = own.masked_fill(self.network.table[cell] < 0, -torch.inf)
         return own.double().log_softmax(-1), row.view(shape)

@@ -19,7 +19,8 @@ class PaperNetwork(nn.Module):
         self.world, layers, channels, size = world, [], 3, PAPER_SIZE
         for kernel, stride in ((4, 2), (5, 2), (2, 2), (3, 1)):
             layers += [nn.Conv2d(channels, 32, kernel, stride), nn.ReLU(inplace=True)]
-            channels, size = 32, (size - kernel) // stride + 1
+            channels = 32
+            size = (size - kernel) // stride + 1
         self.embed = nn.Sequential(
             *layers, nn.Flatten(), nn.Linear(32 * size**2, embedding), nn.ReLU()
         )

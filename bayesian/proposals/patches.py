@@ -20,7 +20,8 @@ class PatchNetwork(nn.Module):
 
     def __init__(self, world: World, width: int = 96) -> None:
         super().__init__()
-        self.world, side = world, 2 * world.radius + 1
+        self.world = world
+        side = 2 * world.radius + 1
         scenes = world.decode(torch.arange(world.placements)[:, None].expand(-1, world.objects))
         x, y = scenes.centres.clamp(0, world.size - 1).unbind(-1)
         corners, centre = (y * (world.size + side - 1) + x).T.unique(return_inverse=True)

@@ -55,11 +55,9 @@ class Autoencoding(Recipe):
 
     def loss(self, trained: Trained, examples: Examples) -> Tensor:
         mean, deviation = trained.network(examples.images)
-        decoded = trained.network.get_submodule("decoder")(
-            mean + deviation * torch.randn_like(mean)
-        )
-        misfit = (
-            (decoded - resized(ink(examples.images), decoded.shape[-1])) / PIXEL_DEVIATION
-        ).square().sum() / 2
+        decoder = trained.network.get_submodule("decoder")
+        decoded = decoder(mean + deviation * torch.randn_like(mean))
+        errors = decoded - resized(ink(examples.images), decoded.shape[-1])
+        misfit = (errors / PIXEL_DEVIATION).square().sum() / 2
         divergence = ((mean.square() + deviation.square() - 1) / 2 - deviation.log()).sum()
         return (misfit + divergence) / len(mean)

@@ -47,7 +47,8 @@ class ExactLikelihood:
     def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
         from .sweeping import agreements
 
-        board, seen = _board(self), color_numbers(images, self.world).cpu().numpy()
+        board = _board(self)
+        seen = color_numbers(images, self.world).cpu().numpy()
         states, rows = self.world.encode(scenes).cpu().contiguous().numpy(), image_of.cpu().numpy()
         gains = np.empty(len(states), np.int64)
         _in_parts(partial(agreements, board, seen), states, rows.copy(), gains)
@@ -60,7 +61,8 @@ class Sampler:
     def __init__(self, task: Task, images: Tensor) -> None:
         from .sweeping import Tables, tabulate
 
-        world, self.board = SortOfClevr.of(task), _board(ExactLikelihood.of(task))
+        world = SortOfClevr.of(task)
+        self.board = _board(ExactLikelihood.of(task))
         seen = color_numbers(images, world)[:, None]
         objects = torch.arange(world.objects, dtype=torch.int8, device=images.device)[:, None, None]
         gains = window_sums((seen == objects).char() - (seen == -1).char(), world).cpu().numpy()

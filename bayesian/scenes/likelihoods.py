@@ -54,7 +54,8 @@ class FeatureKernel:
 
     @torch.no_grad()
     def __call__(self, images: Tensor, scenes: Scenes, image_of: Tensor) -> Tensor:
-        (observed, deviation), squares = self.features(images), []
+        observed, deviation = self.features(images)
+        squares = []
         for rows, rendered in _rendered(self.world, scenes):
             error = self.features(rendered)[0] - observed[image_of[rows]]
             squares.append((error / deviation[image_of[rows]]).double().square().sum(1))

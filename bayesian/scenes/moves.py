@@ -19,7 +19,8 @@ REPAIRED, REPAIRS = 4, 4  # particles, and sweeps at most
 
 def move(task: Task, batch: Batch, weighted: Inference, particles: int, sweeps: int) -> Inference:
     """Under noise a few particles take all the weight, and moves spread them out again."""
-    keys, moved = streams.fold(batch.seeds, "moves"), min(particles, MAX_MOVED)
+    keys = streams.fold(batch.seeds, "moves")
+    moved = min(particles, MAX_MOVED)
     placements = resample(task.world, weighted.posterior, keys, moved)
     sampler = Sampler(task, batch.images)
     for n in range(sweeps):

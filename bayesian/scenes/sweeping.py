@@ -55,7 +55,8 @@ def _gain(board: Board, seen: np.ndarray, state: np.ndarray, i: int, within: int
 
     A pixel counts only for the first later object that covers it.
     """
-    width, (dx, dy) = board.masks.shape[1], _offset(board, state, i, within)
+    width = board.masks.shape[1]
+    dx, dy = _offset(board, state, i, within)
     top, left, gain = board.places[state[i], 1], board.places[state[i], 2], 0
     for y in range(top + max(0, dy), top + width + min(0, dy)):
         for x in range(left + max(0, dx), left + width + min(0, dx)):
@@ -92,7 +93,9 @@ def _blockers(board: Board, state: np.ndarray, i: int) -> tuple[int, int]:
 @_part
 def _log_prior(board: Board, state: np.ndarray, disc: np.ndarray) -> float:
     """Each object is uniform among the cells that the earlier leave free. `disc` is scratch."""
-    free, choices, reach = len(board.inside) ** 2, 1.0, 2 * board.spacing
+    free = len(board.inside) ** 2
+    choices = 1.0
+    reach = 2 * board.spacing
     for i in range(len(state) - 1):
         x, y = board.places[state[i], 2], board.places[state[i], 1]
         for n in range(len(disc)):
@@ -135,7 +138,8 @@ def tabulate(evidence: float, gains: np.ndarray, weights: np.ndarray, sums: np.n
 @_compiled
 def _log_weight(board: Board, tables: Tables, state: np.ndarray, disc: np.ndarray) -> float:
     """The posterior over the product of the objects' own weights. −∞ if two are too close."""
-    gain, log_own = -_hidden(board, tables.seen, state), 0.0
+    gain = -_hidden(board, tables.seen, state)
+    log_own = 0.0
     for i, placement in enumerate(state):
         if _blockers(board, state, i)[0]:
             return -math.inf
@@ -147,7 +151,8 @@ def _log_weight(board: Board, tables: Tables, state: np.ndarray, disc: np.ndarra
 @_summing
 def _draw_free(board: Board, weights: np.ndarray, state: np.ndarray, i: int, u: float) -> float:
     """Moves object i to a place that the others leave free. Returns all such places' weight."""
-    side, spacing = len(board.inside), board.spacing
+    side = len(board.inside)
+    spacing = board.spacing
     free = np.ones((side, side))
     for j, placement in enumerate(state):
         top, left = board.places[placement, 1], board.places[placement, 2]
@@ -183,7 +188,8 @@ def _sweep(
         for n in range(objects):
             tried[n] = state[n]
         tried[i] = np.searchsorted(tables.sums[i], (1 - u_place) * tables.sums[i, -1])
-        (blockers, j), log_odds = _blockers(board, tried, i), 0.0
+        blockers, j = _blockers(board, tried, i)
+        log_odds = 0.0
         if alone and blockers:
             _draw_free(board, tables.weights[i], tried, i, u_free)
         elif blockers == 1:  # i pushes j out. In the reverse move, j pushes i back

@@ -23,7 +23,8 @@ def sample(keys: Tensor) -> Scenes:
     moves = 2 * streams.uniform(streams.split(streams.fold(keys, "rig"), RIG.size)) - 1
     rig = torch.from_numpy(RIG) + torch.from_numpy(JITTER) * moves.view(-1, *RIG.shape)
 
-    attempts, waiting = keys.clone(), torch.arange(len(keys))
+    attempts = keys.clone()
+    waiting = torch.arange(len(keys))
     while len(waiting):
         scenes, placed = _arrange(counts[waiting], rig[waiting], attempts[waiting])
         waiting = waiting[~(placed & all_visible(scenes, LEAST_PIXELS))]
@@ -41,7 +42,8 @@ def _arrange(counts: Tensor, rig: Tensor, keys: Tensor) -> tuple[Scenes, Tensor]
     named = {n: streams.integers(draws(n), len(words)) for n, words in SCHEMA.attributes.items()}
     halves = torch.tensor([*HALF_EXTENTS.values()], dtype=torch.float64)[named["size"]]
     axes = torch.tensor([SCHEMA.directions[way] for way in ("right", "behind")]).double().T
-    places, placed = halves.new_zeros(*halves.shape, 2), torch.ones_like(present)
+    places = halves.new_zeros(*halves.shape, 2)
+    placed = torch.ones_like(present)
     for n, own in enumerate(draws("place").T):
         tries = EXTENT * (2 * torch.stack(streams.uniform_pair(streams.split(own, TRIES)), -1) - 1)
         apart = tries[:, :, None] - places[:, None, :n]  # [scenes, tries, earlier objects, 2]

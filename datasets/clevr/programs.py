@@ -66,7 +66,8 @@ def from_steps(steps: Sequence[Step]) -> Program:
             raise InputError(f"CLEVR has no function {function!r:.60}")
         if words and _TAKER.get(words[0]) != function:
             raise InputError(f"{function} cannot take the value {words[0]!r:.60}")
-        arguments, size = list[Program | str](words), 1
+        arguments = list[Program | str](words)
+        size = 1
         for n in inputs:
             if not isinstance(n, int):
                 raise InputError(f"an input of step {len(done)} is {n!r:.40}, not a whole number")

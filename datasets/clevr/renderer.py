@@ -57,10 +57,12 @@ def _stages(
     from .tracing import Stage
 
     named = {name: values.cpu().numpy() for name, values in scenes.attributes.items()}
-    angle, rig = named["rotation"], np.array(rigs(scenes), np.float64)
+    angle = named["rotation"]
+    rig = np.array(rigs(scenes), np.float64)
     turned = np.stack([np.cos(angle), np.sin(angle), named["shape"], named["material"]], -1)
     table = np.concatenate([scenes.centres.cpu().numpy(), turned, _PALETTE[named["color"]]], -1)
-    views, aims = axes(rig[:, 0]), rig / np.linalg.norm(rig, axis=-1, keepdims=True)
+    views = axes(rig[:, 0])
+    aims = rig / np.linalg.norm(rig, axis=-1, keepdims=True)
     (top, bottom, _), (left, right, _) = window[0].indices(HEIGHT), window[1].indices(WIDTH)
     # A pixel more each way, since pixels are softened with their neighbours.
     traced = max(0, top - 1), min(HEIGHT, bottom + 1), max(0, left - 1), min(WIDTH, right + 1)
@@ -71,9 +73,6 @@ def _stages(
 
 def _each(draw: Callable[..., object], stages: Iterator["Stage"], out: np.ndarray) -> Tensor:
     """On as many threads as torch has."""
-    list(
-        in_threads(
-            lambda job: draw(*job), [*zip(stages, out, strict=True)], torch.get_num_threads()
-        )
-    )
+    jobs = [*zip(stages, out, strict=True)]
+    list(in_threads(lambda job: draw(*job), jobs, torch.get_num_threads()))
     return torch.from_numpy(out)

@@ -127,24 +127,29 @@ def _slab(start: float, way: float, near: float, far: float) -> tuple[float, flo
 @_part
 def _hit(solid: Solid, origin: Vector, ray: Vector) -> float:
     """How far along the ray it is: to the sharp solid exactly, and then marching to the bevel."""
-    p, d, shape = _local(solid, origin), _turned(solid, ray), solid[5]
+    p = _local(solid, origin)
+    d = _turned(solid, ray)
+    shape = solid[5]
     near, far = 0.0, MISS
     if shape == CUBE:
         near, far = _slab(p[0], d[0], near, far)
         near, far = _slab(p[1], d[1], near, far)
     else:
         flat_p, flat_d = (p, d) if shape == SPHERE else ((p[0], p[1], 0.0), (d[0], d[1], 0.0))
-        a, b = _dot(flat_d, flat_d) + 1e-12, _dot(flat_p, flat_d)
+        a = _dot(flat_d, flat_d) + 1e-12
+        b = _dot(flat_p, flat_d)
         square = b * b - a * (_dot(flat_p, flat_p) - 1)
         if square < 0:
             return MISS
-        near, far = max(near, (-b - math.sqrt(square)) / a), (-b + math.sqrt(square)) / a
+        near = max(near, (-b - math.sqrt(square)) / a)
+        far = (-b + math.sqrt(square)) / a
     near, far = _slab(p[2], d[2], near, far)
     for _ in range(16):
         if near > far:
             return MISS
         out, bevel = _beyond_core(shape, _plus(p, near, d))
-        length, closing = math.sqrt(_dot(out, out)), -_dot(out, d)
+        length = math.sqrt(_dot(out, out))
+        closing = -_dot(out, d)
         if length < bevel + 0.003:
             return near * solid[2]
         if closing <= 0:
@@ -173,7 +178,8 @@ def _unshadowed(solid: Solid, point: Vector, way: Vector, spread: float) -> floa
     if solid[5] == SPHERE:
         return _ramp((math.sqrt(max(aside, 0.0)) - half) / penumbra)
     # Seen from above, the ray is a segment until it has risen over the solid.
-    p, d = _local(solid, point), _turned(solid, way)
+    p = _local(solid, point)
+    d = _turned(solid, way)
     length = (1 - p[2]) / max(d[2], 0.05)
     x, y = d[0] * length / 2, d[1] * length / 2
     mid_x, mid_y, square = p[0] + x, p[1] + y, x * x + y * y + 1e-9
@@ -192,7 +198,8 @@ def _unshadowed(solid: Solid, point: Vector, way: Vector, spread: float) -> floa
 @_part
 def _lamp(stage: Stage, n: int, point: Vector) -> tuple[Vector, float, float]:
     """The way to lamp n, what a white surface facing it returns, and its angular radius."""
-    strength, size = stage.look.strengths[n], LAMPS[n][0] * stage.look.softness
+    strength = stage.look.strengths[n]
+    size = LAMPS[n][0] * stage.look.softness
     if n == 3:
         return SUN, strength / math.pi, size
     to = _plus(stage.rig[n + 1], -1.0, point)
@@ -309,7 +316,8 @@ def _surface(
     stage: Stage, lit: np.ndarray, casters: Casters, own: int, point: Vector, ray: Vector
 ) -> tuple[Vector, Vector]:
     """All that an object returns but its mirror image, and the mirrored ray."""
-    look, metal = stage.look, stage.objects[own, 6] > 0
+    look = stage.look
+    metal = stage.objects[own, 6] > 0
     normal = _normal(_solid(stage.objects, own), point)
     facing = max(0.1, -_dot(normal, ray))
     mirrored = _plus(ray, -2 * _dot(normal, ray), normal)
@@ -318,7 +326,8 @@ def _surface(
     beside = point[0] + reach * normal[0], point[1] + reach * normal[1], 0.0
     below = _ramp(-3 * mirrored[2]) * look.sheen if metal else look.bounce * (1 - normal[2]) / 2
     light = _plus(_BLACK, look.metal_ambient if metal else look.rubber_ambient, _WHITE)
-    light, gloss = _plus(light, below, _ground(stage, lit, beside)), _BLACK
+    light = _plus(light, below, _ground(stage, lit, beside))
+    gloss = _BLACK
     for n in range(4):
         way, power, size = _lamp(stage, n, point)
         cosine = _dot(way, normal)
@@ -382,7 +391,10 @@ def _frame(stage: Stage, solid: Solid) -> tuple[int, int, int, int]:
         if solid[5] != CUBE:  # a round one fits in any box, and best in one that faces the camera
             aside = 0.66 * a - 0.76 * b, 0.66 * b + 0.76 * a, float(c)
         x, y, _ = _seen(stage, _plus((solid[0], solid[1], 0.0), solid[2], aside))
-        top, bottom, left, right = min(top, y), max(bottom, y), min(left, x), max(right, x)
+        top = min(top, y)
+        bottom = max(bottom, y)
+        left = min(left, x)
+        right = max(right, x)
     return (
         max(stage.window[0], int(top)),
         min(stage.window[1], int(bottom) + 1),
@@ -412,7 +424,8 @@ def all_show(stage: Stage, pixels: int) -> bool:
 @_compiled
 def find_objects(stage: Stage, owners: np.ndarray) -> np.ndarray:
     """Fills the [height, width] `owners` with each pixel's object, or −1. Returns distances."""
-    distances, camera = np.empty((HEIGHT, WIDTH), np.float32), stage.rig[0]
+    distances = np.empty((HEIGHT, WIDTH), np.float32)
+    camera = stage.rig[0]
     owners[:] = -1
     for n in range(len(stage.objects)):
         solid = _solid(stage.objects, n)
@@ -441,14 +454,16 @@ def _uncovered(stage: Stage, bits: int, point: Vector) -> Vector:
 
 @_part
 def _floor(stage: Stage, column: float, row: float) -> Vector:
-    camera, ray = stage.rig[0], _towards(stage, column, row)
+    camera = stage.rig[0]
+    ray = _towards(stage, column, row)
     return _plus(camera, -camera[2] / ray[2], ray)
 
 
 @_compiled
 def _light_grid(stage: Stage) -> np.ndarray:
     """[rows, columns, 3]: the ground's linear light."""
-    lit, reach = np.empty((HEIGHT // GRID + 1, WIDTH // GRID + 1, 3)), GRID * (TILE - 1) / 2
+    lit = np.empty((HEIGHT // GRID + 1, WIDTH // GRID + 1, 3))
+    reach = GRID * (TILE - 1) / 2
     for i in range(lit.shape[0]):  # first with no shadows, which the compiler can vectorise
         for j in range(lit.shape[1]):
             point = _floor(stage, GRID * j, GRID * i)
@@ -495,7 +510,8 @@ def _draw_ground(lit: np.ndarray, out: np.ndarray) -> None:
 def _soften(image: np.ndarray) -> None:
     """A filter of (3, 10, 3) / 16 each way, in place of the many rays that Blender averages."""
     flat = image.reshape(HEIGHT, 3 * WIDTH)
-    above, sums = flat[0].copy(), np.empty(3 * WIDTH + 6, np.uint16)
+    above = flat[0].copy()
+    sums = np.empty(3 * WIDTH + 6, np.uint16)
     for row in range(HEIGHT):
         line, below, inner = flat[row], flat[min(row + 1, HEIGHT - 1)], sums[3:]
         for n in range(3 * WIDTH):
@@ -511,8 +527,10 @@ def _soften(image: np.ndarray) -> None:
 @_compiled
 def trace(stage: Stage, out: np.ndarray) -> None:
     """Fills the [height, width, 3] uint8 `out`."""
-    owners, camera = np.empty((HEIGHT, WIDTH), np.int8), stage.rig[0]
-    distances, lit = find_objects(stage, owners), _light_grid(stage)
+    owners = np.empty((HEIGHT, WIDTH), np.int8)
+    camera = stage.rig[0]
+    distances = find_objects(stage, owners)
+    lit = _light_grid(stage)
     _draw_ground(lit, out)
     casters: list[Casters] = [_NO_CASTERS] * len(stage.objects)
     for n in range(len(casters)):

@@ -97,7 +97,9 @@ def _convert_split(records: Any) -> Compact:
     shape = records[0][0].shape
     if len(shape) != 3 or shape[2] != 3:
         raise ValueError(f"its images have shape {shape}, not (height, width, 3)")
-    images, vectors, rest = np.empty((len(records), *shape), np.uint8), [], []
+    images = np.empty((len(records), *shape), np.uint8)
+    vectors = []
+    rest = []
     for n, (image, *groups) in enumerate(records):
         pixels = np.asarray(image)
         scale = 255 if pixels.max() <= 1 else 1
@@ -137,7 +139,9 @@ def _expand(compact: Compact, task: Task, path: Path) -> Contents:
         if f"{name}.questions" not in compact:
             continue
         table = compact[f"{name}.questions"]
-        image_of, codes, labels = table[:, 0].contiguous(), table[:, 1:4], table[:, 4]
+        image_of = table[:, 0].contiguous()
+        codes = table[:, 1:4]
+        labels = table[:, 4]
         asked = worded(task, image_of, codes)
         if (asked < 0).any() or (labels < 0).any() or (labels > 9).any():
             raise InputError(f"Refusing {path}: its {name} split has unknown questions or answers.")

@@ -51,7 +51,8 @@ def _has_triples(file: Path) -> bool:
 
 
 def _items(part: Part, album: Album) -> Iterator[Item]:
-    lines, triples = read_lines(part.file), _has_triples(part.file)
+    lines = read_lines(part.file)
+    triples = _has_triples(part.file)
     step = 3 if triples else 2
     for start in range(0, len(lines), step):
         numbers, entry = zip(*lines[start : start + step], strict=True)

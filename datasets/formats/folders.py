@@ -55,7 +55,8 @@ def _items(rows: Sequence[Row], split: str) -> Iterator[Item]:
     columns = dict.fromkeys(name for row in rows for name in row.record.values)
     tags = [name for name in columns if name not in _NOT_TAGS and _is_tag(name, rows)]
     for row in rows:
-        question, id_ = row.text("question") or "", row.text("question_id")
+        question = row.text("question") or ""
+        id_ = row.text("question_id")
         yield Item(row.image, question, _answer(row), split, id_, {t: row.text(t) for t in tags})
 
 
@@ -90,7 +91,8 @@ def _lines(
     export: Export, split: str, batch: Examples, files: Sequence[str], first: int
 ) -> Iterator[dict[str, Any]]:
     suite, questions = export.suite, batch.questions
-    references, listed = export.references(questions), export.lists_answers
+    references = export.references(questions)
+    listed = export.lists_answers
     worked_out = {"color", "depth"} if questions.programs else set()
     names = dict.fromkeys(["family", "kind", *(t for t in questions.tags if t not in worked_out)])
     tags = {name: questions.tag(name) for name in names}

@@ -59,7 +59,8 @@ def restore(contents: Contents, origin: Suite, worded: bool) -> Contents | None:
         contents, splits={**contents.splits, "test": test}, simulator=origin, exported=True
     )
 
-    task, parsed = origin.task, contents.parsed(origin.parse)
+    task = origin.task
+    parsed = contents.parsed(origin.parse)
     return parsed.under(task) if parsed else contents.under(replace(task, known_grammar=None))
 
 

@@ -25,7 +25,8 @@ from ..task import Task, world_task
 from .format import Format
 from .tables import read_text
 
-WORLD, MAX_PIXEL_BYTES = ShapesWorld(), 8 * 2**30
+WORLD = ShapesWorld()
+MAX_PIXEL_BYTES = 8 * 2**30
 _IMAGES, _TEXTS, _ANSWERS, _PROGRAMS = ".input.npy", ".query_str.txt", ".output", ".query"
 _STEPS = {"left_of": "left", "right_of": "right", "above": "above", "below": "below"}
 # Programs such as `(is green (left_of red))` are unambiguous without their brackets.
@@ -54,7 +55,8 @@ class Shapes(Format):
 
 def _read(folder: Path) -> Contents:
     """Of several train splits, such as `train.small` and `train.large`, the largest is used."""
-    task, files = world_task(WORLD), _files(folder)
+    task = world_task(WORLD)
+    files = _files(folder)
     stems = {n.removesuffix(end) for n in files for end in (_IMAGES, _TEXTS) if n.endswith(end)}
     candidates: dict[str, list[str]] = {}
     for stem in sorted(stems):
@@ -111,11 +113,9 @@ def _split(task: Task, files: Mapping[str, Path], stem: str) -> Split:
             )
         return lines
 
-    texts, by_text, by_query = (
-        column(_TEXTS) or [],
-        cache(task.grammar.parse),
-        cache(_QUERIES.parse),
-    )
+    texts = column(_TEXTS) or []
+    by_text = cache(task.grammar.parse)
+    by_query = cache(_QUERIES.parse)
     asked = []
     for (text, place), query in zip(texts, column(_PROGRAMS) or [None] * len(texts), strict=True):
         question: Question | None = by_query(query[0]) if query else by_text(text)
@@ -131,7 +131,8 @@ def _split(task: Task, files: Mapping[str, Path], stem: str) -> Split:
 def _answers(task: Task, lines: list[tuple[str, str]] | None, count: int) -> Tensor:
     if lines is None:
         return torch.full((count,), UNDEFINED)
-    read, answers = cache(Reader(task.answers).label), []
+    read = cache(Reader(task.answers).label)
+    answers = []
     for line, place in lines:
         if (answer := read(line)) is None:
             raise InputError(f"{place}: the answer must be true or false, not {line[:40]!r}.")

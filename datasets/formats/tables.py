@@ -117,7 +117,10 @@ def _from_parquet(path: Path) -> Iterator[Record]:
 
 def _from_json(text: str, path: Path) -> Iterator[Record]:
     """Any run of JSON values, each an object or a list of them, which covers both formats."""
-    decoder, space, at, count = json.JSONDecoder(), re.compile(r"\s*"), 0, 0
+    decoder = json.JSONDecoder()
+    space = re.compile(r"\s*")
+    at = 0
+    count = 0
     while (gap := space.match(text, at)) and gap.end() < len(text):
         try:
             value, at = decoder.raw_decode(text, gap.end())
@@ -154,7 +157,8 @@ def _rows(lines: Sequence[str], start: int, separator: str, path: Path) -> Itera
     header = next(reader)
     first = start + reader.line_num
     for row in reader:
-        place, own = f"line {first + 1}", lines[first : start + reader.line_num]
+        place = f"line {first + 1}"
+        own = lines[first : start + reader.line_num]
         first += len(own)
         if len(own) > 1 and _swallows_rows(own, separator, len(header)):
             raise InputError(

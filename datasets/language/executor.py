@@ -43,7 +43,8 @@ def execute(
         return values.permute(2, 0, 1).contiguous()
 
     def apply(step: Step, *inputs: Tensor) -> Tensor:
-        operation, word = schema.operation(step.operation), step.words.int()[:, None]
+        operation = schema.operation(step.operation)
+        word = step.words.int()[:, None]
         described = schema.attributes, schema.directions, schema.constants
         rows = Rows(column, group_of[step.rows], word, *described)
         parameters = (name for name in operation.parameters if name not in WORDS)
@@ -62,9 +63,8 @@ def execute(
     numbers = {answer: n for n, answer in enumerate(answers)}
     most = max((int(a) for a in answers if a.isdecimal() and len(a) < 5), default=0)
     said = torch.empty_like(posed, dtype=torch.int32)
-    for type_, rows, value in StackMachine(programs, program_of, schema, program_of.device).run(
-        apply
-    ):
+    machine = StackMachine(programs, program_of, schema, program_of.device)
+    for type_, rows, value in machine.run(apply):
         indices = [numbers.get(word, UNDEFINED) for word in schema.spoken(type_, most)]
         table = said.new_tensor([UNDEFINED, *indices, UNDEFINED])  # at each end, for any beyond it
         found = table.index_select(0, value.int().clamp(-1, len(indices)).flatten() + 1)

@@ -38,7 +38,9 @@ class Compiler:
         return array("q", [*code, self.end, 0, 0]).tobytes()
 
     def _emit(self, program: Program, slot: int, code: list[int]) -> None:
-        operation, word, free = self.schema.operation(program.operation), 0, slot
+        operation = self.schema.operation(program.operation)
+        word = 0
+        free = slot
         for argument in program.arguments:
             if not isinstance(argument, str):
                 self._emit(argument, free, code)

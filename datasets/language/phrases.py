@@ -127,7 +127,9 @@ class Phrases(Grammar):
     def _options(self, symbol: str, depth: int, family: str | None = None) -> _Options:
         if (key := (symbol, depth, family)) not in self._known:
             rules = [rule for rule in self.rules[symbol] if rule.asked]
-            total, expansions, chances = sum(rule.weight for rule in rules), [], []
+            total = sum(rule.weight for rule in rules)
+            expansions = []
+            chances = []
             for rule in (rule for rule in rules if family in (None, rule.family)):
                 inner = depth - rule.hops
                 for depths in itertools.product(range(inner + 1), repeat=len(rule.slots)):

@@ -19,11 +19,6 @@ class Program(NamedTuple):
     type: str
     depth: int  # the hops on its longest chain
 
-    @property
-    def words(self) -> Iterator[str]:
-        for argument in self.arguments:
-            yield from [argument] if isinstance(argument, str) else argument.words
-
     def parts(self) -> Iterator["Program"]:
         """Itself, and every program within it."""
         yield self

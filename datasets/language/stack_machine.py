@@ -29,7 +29,8 @@ class StackMachine:
     def __init__(
         self, programs: Sequence[Program], program_of: Tensor, schema: Schema, device: torch.device
     ) -> None:
-        self.device, self.rows = device, len(program_of)
+        self.device = device
+        self.rows = len(program_of)
         self._compiler = compiler_for(schema)
         code, starts = self._compiler.compile(programs)
         self._operations, self._words, self._slots = code.T
@@ -44,7 +45,8 @@ class StackMachine:
                 stacks[type_].index_select(-2, places + n * self.rows if n else places)
                 for n, type_ in enumerate(operation.inputs)
             ]
-            value, type_ = apply(step, *inputs), operation.result
+            value = apply(step, *inputs)
+            type_ = operation.result
             if ended.numel() == places.numel():
                 yield type_, step.rows, value
                 continue
@@ -70,7 +72,8 @@ class StackMachine:
 
     def _schedule(self) -> Iterator[tuple[Operation, tuple[np.ndarray, ...]]]:
         """The operation that most rows wait on goes next."""
-        counters, end = self._starts.copy(), self._compiler.end
+        counters = self._starts.copy()
+        end = self._compiler.end
         while (waiting := np.bincount(next_ := self._operations[counters])[:end]).any():
             (rows,) = (next_ == (number := waiting.argmax())).nonzero()
             at = counters[rows]

@@ -61,7 +61,8 @@ class Reader:
     """
 
     def __init__(self, labels: Collection[str], synonyms: Mapping[str, str] | None = None) -> None:
-        self.labels, self.closed = Labels(frozenset(labels), synonyms or {}), synonyms is not None
+        self.labels = Labels(frozenset(labels), synonyms or {})
+        self.closed = synonyms is not None
         self._choices: dict[tuple[str, ...], dict[str, int]] = {}
 
     def __call__(self, reply: str | None, question: str = "") -> str | None:
@@ -170,7 +171,8 @@ class Reader:
         start = 0
         while start < len(clause):
             end, label = self._longest(clause, start)
-            before, after = clause[start - 1] if start else "", "".join(clause[end : end + 1])
+            before = clause[start - 1] if start else ""
+            after = "".join(clause[end : end + 1])
             alone = (not before or before in _BEFORE or before in asked[-1:]) and (
                 not after or after in _AFTER or after in asked or _is_number(label or "")
             )
@@ -213,7 +215,8 @@ def _without_thoughts(text: str) -> str | None:
         if re.fullmatch(_OPENING, part):
             thinking = True
         elif re.fullmatch(_CLOSING, part):
-            kept, thinking = kept if thinking else [], False
+            kept = kept if thinking else []
+            thinking = False
         elif not thinking:
             kept.append(part)
     return None if thinking else "\n".join(kept)

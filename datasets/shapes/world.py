@@ -102,9 +102,8 @@ class Marginal:
         y = images.double().div(255).reshape(-1, GRID, CELL, GRID, CELL, 3).transpose(2, 3)
         outline, colors = _parts(torch.arange(self.world.placements, device=images.device))
         m, mu = _coverage(images.device).double(), _paints(images.device).double()
-        my = torch.einsum("osp,nipc->niosc", m, y.reshape(len(y), GRID**2, CELL**2, 3))[
-            :, :, outline
-        ]
+        cells = y.reshape(len(y), GRID**2, CELL**2, 3)
+        my = torch.einsum("osp,nipc->niosc", m, cells)[:, :, outline]
         mm, mu = m.square().sum(-1, keepdim=True)[outline], mu[colors, None]
         ratio = (TINT / self.noise) ** 2
         # The squared distance, less |y|², which no placement changes.
@@ -123,10 +122,10 @@ def _coverage(device: torch.device) -> Tensor:
     """[outlines, steps of jitter, pixels of a cell]: how much of the pixel is inside."""
     fine = (torch.arange(CELL * _SUBPIXELS) + 0.5) / _SUBPIXELS - CELL / 2
     x, y = fine.abs(), fine[:, None]
-    r = (torch.tensor(HALF_WIDTHS)[:, None] + torch.linspace(-JITTER, JITTER, STEPS))[
-        ..., None, None
-    ]
-    circle, square = x**2 + y**2 <= r**2, (x <= r) & (y.abs() <= r)
+    half_widths = torch.tensor(HALF_WIDTHS)[:, None] + torch.linspace(-JITTER, JITTER, STEPS)
+    r = half_widths[..., None, None]
+    circle = x**2 + y**2 <= r**2
+    square = (x <= r) & (y.abs() <= r)
     triangle = (y <= r) & (2 * x <= y + r)
     inside = torch.cat([torch.zeros_like(circle[:1]), circle, square, triangle]).float()
     return torch.nn.functional.avg_pool2d(inside, _SUBPIXELS).flatten(2).to(device)

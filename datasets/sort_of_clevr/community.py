@@ -113,7 +113,8 @@ def worded(task: Task, image_of: Tensor, codes: Tensor) -> Tensor:
     A ternary question has one wording for each order of its colours. The others are worded by the
     draws of `standard`, so that its export comes back word for word.
     """
-    grammar, table = task.templates, torch.full((len(FAMILIES), 6, 6), -1)
+    grammar = task.templates
+    table = torch.full((len(FAMILIES), 6, 6), -1)
     for n, question in enumerate(grammar.questions):
         table[code(question)] = n
     found = table[codes.unbind(1)]

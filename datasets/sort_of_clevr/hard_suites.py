@@ -105,9 +105,8 @@ class NovelPairs(Templated):
         scenes = self.task.sample(keys)
         for color, shape in self.shapes.items():
             held_out = self.task.world.shapes.index(shape)
-            scenes.shapes[:, self.task.world.colors.index(color)] = (
-                held_out if novel else 1 - held_out
-            )
+            which = self.task.world.colors.index(color)
+            scenes.shapes[:, which] = held_out if novel else 1 - held_out
         return scenes
 
 
@@ -167,18 +166,17 @@ class Complementary(Templated):
         task, world = self.task, self.task.world
         first = world.encode(task.sample(self.scene_keys[::2]))
         answers = task.solve(task.templates.programs, world.decode(first))
-        second, keys = first.clone(), self.scene_keys[1::2]
+        second = first.clone()
+        keys = self.scene_keys[1::2]
         waiting = torch.arange(len(first))
         while len(waiting):  # redraw one object until the scene is allowed and an answer changes
             keys = streams.fold(keys, 0)
             which, placement = streams.split(keys[waiting], 2).T
             tried = first[waiting]
-            tried[range(len(tried)), streams.integers(which, len(world.colors))] = streams.integers(
-                placement, world.placements
-            )
-            changed = _differ(
-                answers[waiting], task.solve(task.templates.programs, world.decode(tried))
-            )
+            moved = streams.integers(which, len(world.colors))
+            tried[range(len(tried)), moved] = streams.integers(placement, world.placements)
+            now = task.solve(task.templates.programs, world.decode(tried))
+            changed = _differ(answers[waiting], now)
             second[waiting] = tried
             waiting = waiting[~(changed.any(1) & log_priors(world, tried).isfinite().all(1))]
         return world.decode(torch.stack([first, second], dim=1).flatten(0, 1))

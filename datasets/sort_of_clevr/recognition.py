@@ -23,7 +23,8 @@ COMMUNITY_TASK = template_task(WORLD, COMMUNITY_TERNARY)
 
 def recognised(contents: Contents, cache: Cache) -> Contents:
     """With a grammar that has every text, and with the scenes if the simulator drew every image."""
-    task, simulator = replace(contents.task, answers=()), Standard()
+    task = replace(contents.task, answers=())
+    simulator = Standard()
     for known, suite in _known():
         if parsed := contents.parsed(known.grammar.parse):
             task = replace(task, known_grammar=known.grammar, answers=known.answers)

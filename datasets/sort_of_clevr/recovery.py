@@ -22,9 +22,8 @@ def window_sums(maps: Tensor, world: SortOfClevr) -> Tensor:
         total = maps.new_zeros(*maps.shape[:-2], side, side)
         for y, half in enumerate((mask.sum(1) // 2).tolist()):
             if half not in spans:  # a row of a shape is a span, and a span is one subtraction
-                spans[half] = running.narrow(-1, r + half + 1, side) - running.narrow(
-                    -1, r - half, side
-                )
+                ends = running.narrow(-1, r + half + 1, side)
+                spans[half] = ends - running.narrow(-1, r - half, side)
             total += spans[half].narrow(-2, y, side)
         sums.append(total)
     return torch.stack(sums, dim=-3).flatten(-3)

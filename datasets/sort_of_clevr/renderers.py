@@ -16,7 +16,9 @@ class OpenCVRenderer(Renderer):
     def draw(self, scenes: Scenes, out: Tensor) -> None:
         import cv2
 
-        images, r, square = out.numpy(), self.world.radius, self.world.shapes.index("square")
+        images = out.numpy()
+        r = self.world.radius
+        square = self.world.shapes.index("square")
         images.fill(255)
         for image, centres, shapes in zip(
             images, scenes.centres.tolist(), scenes.shapes.tolist(), strict=True
@@ -37,11 +39,13 @@ class FastRenderer(Renderer):
         super().__init__(world, device)
         masks = shape_masks(world).numpy().repeat(3, axis=2) * np.uint8(255)
         paints = np.tile(np.array(self.colors, np.uint8), masks.shape[1])
-        self.stamp, self.tables = stamp, (masks, paints, (0,) * masks.shape[2], world.size)
+        self.stamp = stamp
+        self.tables = (masks, paints, (0,) * masks.shape[2], world.size)
 
     def draw(self, scenes: Scenes, out: Tensor) -> None:
         centres, shapes = scenes.centres.contiguous(), scenes.shapes.contiguous()
-        size, objects = self.world.size, len(self.colors)
+        size = self.world.size
+        objects = len(self.colors)
         if out.shape != (len(shapes), size, size, 3) or centres.shape != (len(out), objects, 2):
             raise ValueError("the scenes and the buffer do not fit this world")
         flat = out.view(-1, size * size * 3)

@@ -68,7 +68,8 @@ class Conversation(Programs):
 
     @cached_property
     def task(self) -> Task:
-        task, sides = Programs().task, dict.fromkeys(SIDES["way"] + SIDES["side"])
+        task = Programs().task
+        sides = dict.fromkeys(SIDES["way"] + SIDES["side"])
         return replace(task, answers=(*task.answers, *sides), free_wording=True)
 
     @property

@@ -49,7 +49,8 @@ class Turing(Generated):
 
     @cached_property
     def questions(self) -> Questions:
-        task, keys = self.task, streams.fold(self.key("questions"), torch.arange(self.images))
+        task = self.task
+        keys = streams.fold(self.key("questions"), torch.arange(self.images))
         answers = task.solve(task.templates.programs, self.scenes)
         parts = zip((answers == _YES).split(16), keys.split(16), strict=True)
         stories = torch.cat([_tell(*part) for part in parts])
@@ -67,7 +68,9 @@ def _tell(truths: Tensor, keys: Tensor) -> Tensor:
 
     Only the story so far, and never the scene, decides what is asked next.
     """
-    prior, needs, rows = _prior(), _needs(), np.arange(len(keys))
+    prior = _prior()
+    needs = _needs()
+    rows = np.arange(len(keys))
     possible = np.full((len(keys), prior.shape[1]), ~np.uint64(0))
     affirmed = np.zeros((len(keys), len(prior) + 1), bool)
     affirmed[:, -1], turns = True, []
@@ -81,7 +84,8 @@ def _tell(truths: Tensor, keys: Tensor) -> Tensor:
         lean = np.abs(_count(prior[tried] & possible[:, None]) / _count(possible)[:, None] - 0.5)
         open_ = (lean <= TOLERANCE) & affirmed[rows[:, None], needs[tried]]
         chosen = tried[rows, np.where(open_, lean - (needs[tried] >= 0), 1).argmin(1)]
-        asked, truth = open_.any(1), truths.numpy()[rows, chosen]
+        asked = open_.any(1)
+        truth = truths.numpy()[rows, chosen]
         possible[asked] &= np.where(truth[:, None], prior[chosen], ~prior[chosen])[asked]
         affirmed[rows, chosen] |= asked & truth
         turns.append(np.where(asked, chosen, -1))
@@ -95,7 +99,8 @@ def _count(bits: np.ndarray) -> np.ndarray:
 @cache
 def _prior() -> np.ndarray:
     """[questions, POOL / 64] bits: the pool's scenes in which its answer is yes."""
-    task, keys = _task(), streams.fold(streams.key("turing", "prior"), torch.arange(POOL))
+    task = _task()
+    keys = streams.fold(streams.key("turing", "prior"), torch.arange(POOL))
     parts = (task.solve(task.templates.programs, task.sample(own)) for own in keys.split(2048))
     truths = torch.cat([answers.T == _YES for answers in parts], dim=1)
     return np.packbits(truths.numpy(), axis=1).view(np.uint64)

@@ -40,8 +40,10 @@ def draw_balanced(
     asked: list[_Asked] = []
     every = torch.arange(len(scenes), device=places.device)
     for rows in every.tensor_split(max(1, len(scenes) // BLOCK)) if mix.questions else ():
-        random, first = Random(streams.key(stream, int(places[rows[0]]))), int(rows[0])
-        block, shares = scenes[rows], _shares(grammar, mix.share(places[rows]).mean().item())
+        random = Random(streams.key(stream, int(places[rows[0]])))
+        first = int(rows[0])
+        block = scenes[rows]
+        shares = _shares(grammar, mix.share(places[rows]).mean().item())
         found: list[_Asked] = []
         for family, depth in list(shares):
             # Shallow programs are few. What they cannot supply, the deeper ones make up.
@@ -121,7 +123,8 @@ def _balanceable(
 
 def _spaced(scenes: np.ndarray, count: int, random: Random) -> list[int]:
     """So many of them, evenly spaced from a random start, and so none twice."""
-    start, total = int(random.random() * len(scenes)), len(scenes)
+    start = int(random.random() * len(scenes))
+    total = len(scenes)
     return [scenes.item((start + n * total // count) % total) for n in range(count)]
 
 

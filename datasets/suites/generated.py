@@ -77,7 +77,8 @@ class Generated(Suite):
         return self.scenes.arrays
 
     def ask(self, grammar: Grammar) -> Questions:
-        stream, places = self.key("questions"), torch.arange(self.images)
+        stream = self.key("questions")
+        places = torch.arange(self.images)
         return draw_questions(self.task, grammar, self.scenes, stream, places, self.mix)
 
     def validation(self, images: int) -> Self:

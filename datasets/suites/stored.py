@@ -101,7 +101,8 @@ class Stored(Suite):
         typed = self.task.photographs or TYPE in self.questions.tags
         if not (typed and self.contents.has_labels("train")):
             return None
-        train, tested = self.contents.labelled("train"), self.questions
+        train = self.contents.labelled("train")
+        tested = self.questions
         usual = usual_answers(question_types(train.texts, train.tags), self.truths(train))
         types = question_types(tested.texts, tested.tags)
         return np.array([*map(usual.get, types)], object) != self.truths(tested)
@@ -222,9 +223,8 @@ class Stored(Suite):
         # Training needs no more than this, and draws from it at every step.
         several = any(len(own) > 1 for own in questions.references)
         references = self.references(questions) if several else ()
-        return Questions(
-            questions.texts, questions.image_of, questions.answers, references=references
-        ).where(wanted)
+        lean = replace(questions, tags={}, programs=(), ids=(), references=references)
+        return lean.where(wanted)
 
     @cached_property
     def _also_tested(self) -> Tensor:

@@ -180,7 +180,8 @@ class Suite:
 
     @cached_property
     def digest(self) -> str:
-        questions, stored = self.questions, [self.stored.answers] if self.stored else []
+        questions = self.questions
+        stored = [self.stored.answers] if self.stored else []
         arrays = *self.source.content, *stored, questions.image_of, questions.answers
         return digest_of(repr((self.name, self.answers)) + "\n".join(questions.texts), arrays)
 

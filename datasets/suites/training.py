@@ -64,7 +64,8 @@ class SimulatedStream:
             numbers = places
             if self.scenes is not None:
                 numbers = streams.integers(streams.fold(self._key("revisit"), places), self.scenes)
-            keys, task = streams.fold(self._key("scenes"), numbers), self.task
+            keys = streams.fold(self._key("scenes"), numbers)
+            task = self.task
             scenes = self.sample(keys)
             questions = draw_questions(
                 task, task.taught_grammar, scenes, self._key("questions"), places, mix
@@ -78,17 +79,18 @@ class SimulatedStream:
     def first(self, questions: int, mix: Mix, view: View) -> Examples:
         size = -(-questions // mix.questions)
         for _ in range(_TRIES):  # a scene may not have as many questions as the mix asks for
-            if (
-                found := len((examples := next(self.batches(size, mix, view=view))).questions)
-            ) >= questions:
+            examples = next(self.batches(size, mix, view=view))
+            if (found := len(examples.questions)) >= questions:
                 return examples.first(questions)
             size = math.ceil(1.05 * size * questions / max(found, size))
         return next(self.batches(size, mix, view=view))
 
     def fixed(self, mix: Mix) -> "FixedStream":
-        count, whole = self.scenes or TRAIN_SCENES, replace(self, device=CPU, scenes=None)
+        count = self.scenes or TRAIN_SCENES
+        whole = replace(self, device=CPU, scenes=None)
         drawn = next(whole.batches(count, mix, view=BLIND))
-        scenes, keys = drawn.latents, streams.fold(self._key("scenes"), torch.arange(count))
+        scenes = drawn.latents
+        keys = streams.fold(self._key("scenes"), torch.arange(count))
         images = Rendered(lambda rows: self.task.observe(scenes[rows], keys[rows]), scenes.arrays)
         return FixedStream(images, drawn.questions, self.seed, self.device)
 
@@ -110,7 +112,8 @@ class FixedStream:
         self, size: int, mix: Mix, first: int = 0, view: View = USUAL
     ) -> Iterator[Examples]:
         images, counts = self.questions.image_of.unique_consecutive(return_counts=True)
-        starts, usable = counts.cumsum(0) - counts, len(images[: self.scenes])
+        starts = counts.cumsum(0) - counts
+        usable = len(images[: self.scenes])
         stream = streams.key("train", "file", self.seed)
         for start in itertools.count(first * size, size):
             keys = streams.fold(stream, torch.arange(start, start + size))
@@ -150,7 +153,8 @@ class Epochs:
     """
 
     def __init__(self, stream: FixedStream, size: int, most: int) -> None:
-        self.stream, self.questions = stream, len(stream.questions)
+        self.stream = stream
+        self.questions = len(stream.questions)
         self.image_of = stream.questions.image_of
         place = torch.arange(self.questions) - torch.searchsorted(self.image_of, self.image_of)
         self.starts = (place % most == 0).nonzero()[:, 0]

@@ -57,9 +57,12 @@ def ask(
         raise InputError("Ask at least one question.")
     if picture is not None:
         _require_picture(Path(picture), image)
-    store, settings = Store.at(out), params or {}
-    spoken, on = suite_of(suite, store), machine.choose_device(device)
-    task, original = spoken.task, open_image(image).to(on)
+    store = Store.at(out)
+    settings = params or {}
+    spoken = suite_of(suite, store)
+    on = machine.choose_device(device)
+    task = spoken.task
+    original = open_image(image).to(on)
 
     if task.known_world is None and is_default(method):
         raise Unsupported(f"{spoken.text} has no simulator for the default method; {_WAY_OUT}.")
@@ -78,7 +81,8 @@ def ask(
     if doubt := misfit(task, pixels, best):
         lines = [{"reason": f"{doubt}; {_WAY_OUT}"}] * len(questions)
     if not is_default(method):
-        trial, scene = trial_of(method, settings, task), None
+        trial = trial_of(method, settings, task)
+        scene = None
         understood = [n for n, line in enumerate(lines) if "reason" not in line]
         foreign = [n for n, line in enumerate(lines) if "reason" in line and "program" not in line]
         for own_suite, members in _by_suite(trial, spoken, questions, understood):
@@ -159,7 +163,8 @@ def _put(
 
 def _lines(prediction: Prediction, texts: Sequence[str], suite: Suite) -> list[Line]:
     """Without a simulator no list has every answer, so a reply in words is given as it came."""
-    said, lines = answer_columns(prediction, texts, suite), []
+    said = answer_columns(prediction, texts, suite)
+    lines = []
     answers = said["answer"] if suite.task.known_world else said.get("text", said["answer"])
     for n, answer in enumerate(answers):
         line: Line = {"answer": answer}

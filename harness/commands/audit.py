@@ -32,7 +32,8 @@ def audit(path: str | Path, *, out: str | Path = "runs") -> pd.DataFrame:
     if suite.stored is None:
         raise InputError("audit takes a data set's files, not a built-in suite.")
     require_writable(store.folder)
-    folder, lines = store.folder / "audit" / file_name(Path(suite.title).name), []
+    folder = store.folder / "audit" / file_name(Path(suite.title).name)
+    lines = []
     prints = {name: split.source.fingerprints for name, split in suite.splits.items()}
     for name, split in suite.splits.items():
         questions = _questions(split)
@@ -82,12 +83,8 @@ def _findings(
     elsewhere = {print_ for other, some in prints.items() if other != name for print_ in some}
     shared = [print_ in elsewhere for print_ in prints[name]]
     numbers = np.arange(len(shared))
-    yield (
-        "images shared between splits",
-        pd.DataFrame(
-            {"id": numbers, "image": numbers, "kind": "all", "family": "all", "found": shared}
-        ),
-    )
+    images = pd.DataFrame({"id": numbers, "image": numbers, "kind": "all", "family": "all"})
+    yield "images shared between splits", images.assign(found=shared)
 
 
 def _counts(

@@ -38,7 +38,8 @@ from ..system.isolation import isolated
 from ..system.progress import say
 from ..training.weights import Weights
 
-BATCHES, MAX_BATCH = (1, 16, 256, 4096), 20_000
+BATCHES = (1, 16, 256, 4096)
+MAX_BATCH = 20_000
 OWN_BATCHES = (1, 64)
 PARTICLES = (1, 10, 100, 1000, 10_000)
 PARTICLE_SUITES = ("standard", "speckle")
@@ -58,7 +59,9 @@ def bench_renderers(
 
     Renderer plug-ins draw the usual world. In another, it is the world's own that is timed.
     """
-    best, lines, store = machine.choose_device(device), [], Store.at("runs")
+    best = machine.choose_device(device)
+    lines = []
+    store = Store.at("runs")
     opened = open_suite(suite, store)
     task = opened.task
     for batch in batches or BATCHES:
@@ -125,7 +128,8 @@ def bench_particles(
         for test, (trial, extreme) in itertools.product(suites, swept):
             with explained(trial.label):
                 lines.append(bench.measure(_particles, trial, test) | {"all_distinct": extreme})
-    frame, figure = pd.DataFrame(lines), bench.store.folder / "bench" / "particles.png"
+    frame = pd.DataFrame(lines)
+    figure = bench.store.folder / "bench" / "particles.png"
     for name, content in particle_figure(frame).files().items():
         with replacing(figure.with_suffix(Path(name).suffix)) as partial:
             partial.write_bytes(content)
@@ -162,7 +166,8 @@ def bench_methods(
 ) -> pd.DataFrame:
     """A row for each method. One that fails has the reason in `error`."""
     bench = _Bench.checked(limit, device, threads, out)
-    test, lines = open_suite(suite, bench.store), []
+    test = open_suite(suite, bench.store)
+    lines = []
     with _alone():
         chosen = [trials.choose(m) for m in methods] or [(p, {}) for p in trials.routine()]
         for trial in trials.sweep(chosen, params or {}, "standard"):

@@ -46,7 +46,8 @@ def check(
     out: str | Path = "runs",
 ) -> pd.DataFrame:
     """A row for each check: whether it `passed`, and if not, `advice` on what to change."""
-    opened, offered = open_suite(suite, Store.at(out)), machine.choose_device(device)
+    opened = open_suite(suite, Store.at(out))
+    offered = machine.choose_device(device)
     validation = opened.validation(IMAGES) or opened
     lines = []
     for trial in trials.sweep([trials.choose(method)], params or {}, "standard"):
@@ -165,7 +166,8 @@ class _Examination:
         examples = self.suite.examples(slice(start, stop), self.device, view)
         seeds = evaluation.image_seeds(0, start, len(examples.images))
         if backwards:
-            examples, seeds = _reverse(examples), seeds.flip(0)
+            examples = _reverse(examples)
+            seeds = seeds.flip(0)
         said = Prediction.of(self.method.answer(evaluation.show(self.method, examples, seeds)))
         if "text" in (table := outputs.columns(said, examples, self.suite)):
             return table["text"]
@@ -183,7 +185,8 @@ def _refuse_probabilities(module: object, inputs: object, output: Any) -> None:
 
 
 def _reverse(examples: Examples) -> Examples:
-    questions, last = examples.questions, len(examples.images) - 1
+    questions = examples.questions
+    last = len(examples.images) - 1
     rows = torch.arange(last, -1, -1, device=examples.images.device)
     backwards = questions.where(torch.arange(len(questions)).flip(0))
     backwards = replace(backwards, image_of=last - backwards.image_of)

@@ -44,7 +44,8 @@ def export(
     `answers=False` withholds those of the test split.
     """
     require_range(train=(train, MAX_IMAGES))
-    opened, target = open_suite(suite, Store.at(out), data_seed), Path(folder).expanduser()
+    opened = open_suite(suite, Store.at(out), data_seed)
+    target = Path(folder).expanduser()
     plugin = find(format or (opened.task.known_world or SceneModel).format, Format, "format")
     unfinished = set(target.glob(".*.partial"))  # what a killed export left
     if target.exists() and (not target.is_dir() or set(target.iterdir()) - unfinished):

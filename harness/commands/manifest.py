@@ -12,7 +12,8 @@ from ..system.files import replacing
 
 class Manifest:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.path = folder, folder / ".manifest.json"
+        self.folder = folder
+        self.path = folder / ".manifest.json"
         self.state: str | None = None  # of the results that the files were made from
         self.files: dict[str, list[str]] = {}  # the digests that each may have
         with suppress(OSError, ValueError, TypeError):

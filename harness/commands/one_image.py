@@ -73,7 +73,8 @@ def trial_of(method: MethodLike | None, settings: Mapping[str, Any], task: Task)
 def consult(
     trial: Trial, suite: Suite, pixels: Tensor, texts: Sequence[str], store: Store
 ) -> Prediction:
-    device, image_of = trial.device(pixels.device), torch.zeros(len(texts), dtype=torch.int64)
+    device = trial.device(pixels.device)
+    image_of = torch.zeros(len(texts), dtype=torch.int64)
     with explained(trial.label):
         weights = obtain_weights(trial, suite, device, store)
         with (
@@ -82,7 +83,8 @@ def consult(
             torch.no_grad(),
         ):
             equip(built, weights, suite, 0, device)
-            view, images = built.image_view(suite.task), pixels[None].clone()
+            view = built.image_view(suite.task)
+            images = pixels[None].clone()
             images = scaled(images, suite.task.image_size) if view == USUAL else images
             batch = Batch(view.of(images), list(texts), image_of, evaluation.image_seeds(0, 0, 1))
             return Prediction.of(built.answer(batch.to(device)))

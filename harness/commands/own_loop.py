@@ -44,7 +44,8 @@ class Split(Dataset[dict[str, Any]]):
         self, suite: SuiteLike, split: str, images: int | None, size: Size | None, out: Path
     ) -> None:
         self._arguments = suite, split, images, size, out
-        self._suite, self._view = open_suite(suite, Store.at(out)), View(size) if size else USUAL
+        self._suite = open_suite(suite, Store.at(out))
+        self._view = View(size) if size else USUAL
         self._images, self._questions, self._answers = _contents(self._suite, split, images)
         self._images.require(self._view)
 
@@ -60,7 +61,8 @@ class Split(Dataset[dict[str, Any]]):
         return self.__getitems__([index])[0]
 
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
-        questions, rows = self._questions, [range(len(self))[n] for n in indices]
+        questions = self._questions
+        rows = [range(len(self))[n] for n in indices]
         shown, image_of = questions.image_of[rows].unique(return_inverse=True)
         images = _as_floats(self._images.load(shown, self._view))[image_of]
         labels: list[int] = questions.answers[rows].tolist()
@@ -150,7 +152,8 @@ def score_model(
     them, and returns logits or texts. Models with one `name` and different `seed`s make one row.
     """
     require_range(limit=(limit, None))
-    store, name = Store.at(out), name or type(model).__name__
+    store = Store.at(out)
+    name = name or type(model).__name__
     quotes = read_quotes(quoted)
     test = require_labels(open_suite(suite, store))
     require_writable(store.folder)

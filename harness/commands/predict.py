@@ -46,7 +46,8 @@ def predict(
 ) -> pd.DataFrame:
     """Returns what it writes: each `question_id` of the test split, and its `answer` or None."""
     require_range(limit=(limit, None))
-    path, store = Path(file).expanduser(), Store.at(out)
+    path = Path(file).expanduser()
+    store = Store.at(out)
     if (writer := _WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"The file must end in {' or '.join(_WRITERS)}, unlike {path}.")
     if path.exists():
@@ -56,7 +57,8 @@ def predict(
     test = open_suite(suite, store, scored=False)
     taught = open_suite(train_on, store).apart_from(test) if train_on else test
     trial = replace(trial, taught=taught.task)
-    images, on = test.within(limit), trial.device(machine.choose_device(device))
+    images = test.within(limit)
+    on = trial.device(machine.choose_device(device))
 
     with explained(trial.label):
         weights = obtain_weights(trial, test, on, store, train_suite=taught)

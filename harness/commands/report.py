@@ -64,7 +64,8 @@ def report(
         if not (manifest := Manifest(target)).is_current(state):
             from ...reports.page.composition import compose
 
-            rows, pictures = _rows(paths), _Pictures(Store.at(folders[0] if folders else "runs"))
+            rows = _rows(paths)
+            pictures = _Pictures(Store.at(folders[0] if folders else "runs"))
             manifest.write(state, compose(rows, _summary(rows, baseline, quotes), pictures))
     return page
 

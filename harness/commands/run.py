@@ -116,11 +116,8 @@ def run(
             raise
         except Exception as error:
             plan.fail(trial.label, Failure.of(error))
-    if (
-        train_suite
-        and plan.evaluations
-        and not any(e.record.train_suites for e in plan.evaluations)
-    ):
+    trained = any(evaluation.record.train_suites for evaluation in plan.evaluations)
+    if train_suite and plan.evaluations and not trained:
         raise InputError("--train-on would be ignored: none of these methods is trained.")
     plan.train()
     table = with_quotes(summarise(group(plan.evaluate()), against and against.label), quotes)

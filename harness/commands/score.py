@@ -40,7 +40,8 @@ def score(
     Files that are given one `name` and differ in `seed` make one row.
     """
     require_range(limit=(limit, None))
-    path, store = Path(predictions).expanduser(), Store.at(out)
+    path = Path(predictions).expanduser()
+    store = Store.at(out)
     submission = Submission(path, column)
     quotes = read_quotes(quoted)
     test = require_labels(open_suite(suite, store, data_seed))
@@ -63,10 +64,8 @@ def score(
 
 def stored(result: Result, store: Store, quotes: Sequence[Quote]) -> pd.DataFrame:
     """Keep a result that the harness cannot make again, and give its row."""
-    record, said = (
-        result.record,
-        result.predictions.filter(["answer", "text"]).to_json(orient="values"),
-    )
+    record = result.record
+    said = result.predictions.filter(["answer", "text"]).to_json(orient="values")
     table = with_quotes(summarise(group([result])), quotes)
     identity = digest([record.setup, record.suite, record.seed, said])
     try:

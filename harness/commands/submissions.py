@@ -34,7 +34,8 @@ _SAMPLE = 200
 
 class Submission:
     def __init__(self, path: Path, column: str | None = None) -> None:
-        self.path, self.column = path, column and column_name(column)
+        self.path = path
+        self.column = column and column_name(column)
         choices = [self.column] if self.column else ["answer", *_PREDICTIONS, *_REPLIES]
         self.records = read_records(path, ["question_id", choices])
         self.columns = list(dict.fromkeys(name for r in self.records for name in r.values))
@@ -109,7 +110,8 @@ class Submission:
 
     def _rivals(self, by_row: dict[int, Record], suite: Suite) -> list[str]:
         """If `answer` is as right as labels are: any other column whose cells read as answers."""
-        rows, truths = list(by_row)[:_SAMPLE], suite.questions.answers.tolist()
+        rows = list(by_row)[:_SAMPLE]
+        truths = suite.questions.answers.tolist()
 
         def read(column: str) -> list[str | None]:
             cells = (by_row[n].values.get(column) for n in rows)

@@ -28,7 +28,8 @@ class Parameterised:
     def __init_subclass__(cls, root: bool = False) -> None:
         if root:  # its annotations are attributes that the harness sets
             return
-        own, inherited = inspect.get_annotations(cls), fields.inherited_fields(cls)
+        own = inspect.get_annotations(cls)
+        inherited = fields.inherited_fields(cls)
         fields.make_dataclass(cls)
         ours = [base for base in cls.__mro__[1:] if base.__module__.startswith(_HARNESS)]
         taken = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
@@ -70,7 +71,8 @@ def _convert(hint: Any, value: Any, label: str) -> Any:
             readings.append(value.lower())
     # Inside a tuple, since pydantic takes no config for a hint that is itself a dataclass.
     wrapped: Any = GenericAlias(tuple, hint)
-    adapter, problems = TypeAdapter(wrapped, config=_CONFIG), []
+    adapter = TypeAdapter(wrapped, config=_CONFIG)
+    problems = []
     for reading in readings:
         try:
             return adapter.validate_python([reading])[0]

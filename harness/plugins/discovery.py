@@ -43,7 +43,9 @@ class Plugin[T]:
 
     @contextmanager
     def _importable(self) -> Iterator[None]:
-        path, before, no_bytecode = sys.path[:], dict(sys.modules), sys.dont_write_bytecode
+        path = sys.path[:]
+        before = dict(sys.modules)
+        no_bytecode = sys.dont_write_bytecode
         sys.path[:0] = self.folders
         sys.modules.update(self.modules)
         sys.dont_write_bytecode = True  # a .pyc misses an edit made within the same second

@@ -66,7 +66,9 @@ def is_framework(module: str) -> bool:
 
 
 def _imported_files(modules: Iterable[str], wanted: Callable[[str], bool]) -> set[Path]:
-    waiting, seen, files = list(modules), set(), set()
+    waiting = list(modules)
+    seen = set()
+    files = set()
     while waiting:
         if (name := waiting.pop()) in seen:
             continue

@@ -29,7 +29,8 @@ def verify_world(world: SceneModel) -> None:
     )
 
     keys = streams.fold(0, torch.arange(SCENES))
-    scenes, shape = world.sample_scenes(keys), (SCENES, world.objects)
+    scenes = world.sample_scenes(keys)
+    shape = (SCENES, world.objects)
     for name, words in schema.attributes.items():
         _require_array(scenes.attribute(name), f"{name}s", shape, torch.int64, ABSENT, len(words))
     _require(

@@ -96,9 +96,8 @@ def training(recipe: Recipe, suite: Suite, device: torch.device, steps: int = 5)
     trainer = Trainer(recipe, suite.teacher(recipe.learns_from), 0, device)
 
     def run() -> None:
-        trainer.step = trainer.seen = (
-            0  # stay inside the learning rate's schedule, however often this is repeated
-        )
+        # Stay inside the learning rate's schedule, however often this is repeated.
+        trainer.step = trainer.seen = 0
         for _ in range(steps):
             trainer.advance()
 

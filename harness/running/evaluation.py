@@ -115,7 +115,8 @@ def batches(
 ) -> Iterator[Shown]:
     learnt = [trained.vocabulary.answers for trained in method.trained.values()]
     answers = max(map(len, [suite.answers, vars(method).get("answers", ()), *learnt]))
-    view, start = method.image_view(suite.task), 0
+    view = method.image_view(suite.task)
+    start = 0
     for whole in suite.batches(size or method.images_per_batch(), method.device, images, view):
         for offset, examples in whole.parts(answers):
             if len(examples.questions):  # where answers are balanced, an image may be asked nothing

@@ -132,9 +132,8 @@ def grade(record: Record, suite: Suite, metrics: Sequence[Metric], said: pd.Data
     frame = pd.concat(
         [pd.DataFrame(known | tags | scores | correct), said.drop(columns="stated")], axis=1
     )
-    repeating = {"question", "truth", "truth_as_stored", "answer", "text", "scene", *tags} - {
-        "depth"
-    }
+    repeating = {"question", "truth", "truth_as_stored", "answer", "text", "scene"}
+    repeating |= tags.keys() - {"depth"}
     frame = frame.astype(dict.fromkeys(repeating.intersection(frame), "category"))
     return Result(record.having(tags=list(tags), figures=figures, created=now()), frame, False)
 

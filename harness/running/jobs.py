@@ -63,7 +63,8 @@ class Training:
 
     def __call__(self, device: torch.device, threads: int | None, share: int) -> None:
         """Uses one thread unless told otherwise, since their number changes the rounding."""
-        checkpoint, device = self.path.with_suffix(".checkpoint"), self.trial.device(device)
+        checkpoint = self.path.with_suffix(".checkpoint")
+        device = self.trial.device(device)
         with locked(self.path, f"Waiting for another process that is training {self.title}."):
             if not self.needed:
                 return
@@ -150,7 +151,8 @@ class Evaluation:
         """All that is known before the work."""
         plugin, train_suite = self.trial.plugin, self.train_suite
         with self.trial.method(self.suite.task) as method:
-            settings, lessons = contents(method), learns_from(method)
+            settings = contents(method)
+            lessons = learns_from(method)
             teachers = [teacher_of(method, train_suite, lesson) for lesson in lessons]
         paper = vars(plugin.cls).get("paper")
         return new_record(

@@ -70,7 +70,8 @@ def probability_columns(
 
 
 def columns(prediction: Prediction, examples: Examples, suite: Suite) -> Columns:
-    questions, images = examples.questions, len(examples.images)
+    questions = examples.questions
+    images = len(examples.images)
     table = answer_columns(prediction, questions.texts, suite, questions)
     image_of = questions.image_of.cpu()
     if prediction.posterior is not None:
@@ -112,9 +113,8 @@ def details(prediction: Prediction, examples: Examples, suite: Suite, first: int
         cells[image_of >= images] = None
     if (posterior := prediction.posterior) is not None:
         table["particles"] = np.full(len(image_of), None)
-        rows = torch.cat(
-            [posterior.weights[:, None], posterior.scenes.centres.flatten(1)], 1
-        ).float()
+        centres = posterior.scenes.centres.flatten(1)
+        rows = torch.cat([posterior.weights[:, None], centres], 1).float()
         detailed, starts = np.unique(image_of[image_of < images], return_index=True)
         for image, start in zip(detailed, starts, strict=True):
             own = rows[posterior.image_of == image]

@@ -105,7 +105,8 @@ class Local:
             finally:
                 free.put((worker, device))
 
-        free, devices = queue.SimpleQueue(), self.devices(min(self.workers, len(jobs)))
+        free = queue.SimpleQueue()
+        devices = self.devices(min(self.workers, len(jobs)))
         # Each worker is a pool of its own: in a shared pool, one crash kills every running job.
         with ExitStack() as workers:
             for device in devices:

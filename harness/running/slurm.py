@@ -29,9 +29,8 @@ class Slurm:
 
         try:
             options = _named(tomllib.loads(config.read_text(encoding="utf-8-sig")))
-            more = options["additional_parameters"] = _named(
-                options.get("additional_parameters", {})
-            )
+            more = _named(options.get("additional_parameters", {}))
+            options["additional_parameters"] = more
             options["time"] = minutes(more.pop("time", options.get("time", MINUTES)))
             on_gpu = asks_for_gpu(options | more)
             self.executor = submitit.SlurmExecutor(folder, MOST_TIME_OUTS)
@@ -84,7 +83,8 @@ def minutes(time: object) -> int:
     """From sbatch's spellings: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
     if not (found := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", str(time).strip())):
         raise ValueError(f"time must be minutes, H:MM:SS or D-HH:MM:SS, not {time!r}.")
-    days, parts = found[1], [int(part) for part in found[2].split(":")]
+    days = found[1]
+    parts = [int(part) for part in found[2].split(":")]
     units = (60, 1, 1 / 60) if days or len(parts) == 3 else (1, 1 / 60)
     return math.ceil(1440 * int(days or 0) + sum(map(math.prod, zip(parts, units, strict=False))))
 

@@ -22,9 +22,8 @@ def no_exit() -> Iterator[None]:
         *_, (frame, _) = traceback.walk_tb(stop.__traceback__)
         if frame.f_globals.get("__name__", "").startswith("submitit."):
             raise  # its signal handler has requeued the job, which must now end
-        raise Exited(f"it called sys.exit({stop.code!r})").with_traceback(
-            stop.__traceback__
-        ) from None
+        failure = Exited(f"it called sys.exit({stop.code!r})")
+        raise failure.with_traceback(stop.__traceback__) from None
 
 
 @contextmanager

@@ -17,7 +17,8 @@ class Course:
     """A budget of examples, drawn with replacement."""
 
     def __init__(self, recipe: Recipe, suite: Suite, seed: int, device: torch.device) -> None:
-        self.recipe, self.view = recipe, recipe.image_view(suite.task)
+        self.recipe = recipe
+        self.view = recipe.image_view(suite.task)
         self.stream = suite.training(seed, device, recipe.scenes)
         self.examples = 0 if recipe.epochs == 0 else recipe.examples
         # If every batch is full. Where images have fewer questions, it takes more.
@@ -34,7 +35,8 @@ class Course:
 
     def fit(self, examples: Examples, seen: int) -> Examples:
         """The last two batches share what is left, since a tiny one would spoil batch norm."""
-        left, size = self.examples - seen, len(examples)
+        left = self.examples - seen
+        size = len(examples)
         if left == size or left >= 1.5 * size or left <= 0:
             return examples
         return examples.first(min(size, max(2, left if left < size else left // 2)))

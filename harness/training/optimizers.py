@@ -70,7 +70,8 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 
 def optimizers(network: nn.Module, recipe: Recipe) -> list[Optimizer]:
-    rate, weights = recipe.learning_rate, list(network.parameters())
+    rate = recipe.learning_rate
+    weights = list(network.parameters())
     if recipe.optimizer == "adam":
         return [torch.optim.Adam(weights, rate, fused=True)]
     tables = {m.weight for m in network.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag)}

@@ -117,7 +117,9 @@ class Trainer:
         """Train to the end, carrying on from `checkpoint` if it exists and keeping it current."""
         if checkpoint is not None and checkpoint.exists():
             self._resume(checkpoint)
-        marks, saved, remark = self.course.marks(), time.monotonic(), ""
+        marks = self.course.marks()
+        saved = time.monotonic()
+        remark = ""
         with (
             progress(f"Training {title}", self.course.examples, self.seen) as update,
             logging_to(curves, self.seen) as log,
@@ -149,7 +151,8 @@ class Trainer:
 
     def _advance_to(self, mark: int) -> float:
         """Or until it is time to log. Only then does it wait for the device, to read the losses."""
-        losses, due = [], time.monotonic() + min(LOG_SECONDS, CHECKPOINT_SECONDS)
+        losses = []
+        due = time.monotonic() + min(LOG_SECONDS, CHECKPOINT_SECONDS)
         with self.stopwatch:
             while not losses or (self.seen < mark and time.monotonic() < due):
                 losses.append(self.advance())

@@ -48,7 +48,8 @@ class Weights:
                 header = file.metadata() or {}
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             weights = cls(tensors, json.loads(header["record"]))
-            written_in, intact = int(header["format"]), header["checksum"] == weights._checksum()
+            written_in = int(header["format"])
+            intact = header["checksum"] == weights._checksum()
         except (SafetensorError, OSError, KeyError, ValueError):
             raise _damaged(path) from None
         if written_in > FORMAT:

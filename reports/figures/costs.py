@@ -20,7 +20,8 @@ _TIMES = {
 
 
 def errors_against_time(lines: Sequence[Line]) -> list[Drawing]:
-    drawings, height = [], min(7, 2.6 + 0.1 * len(lines))
+    drawings = []
+    height = min(7, 2.6 + 0.1 * len(lines))
     for key, (name, work) in _TIMES.items():
         timed = [line for line in lines if line[key] and line["accuracy"] is not None]
         if len(timed) > 1:
@@ -37,7 +38,8 @@ def _scatter(axes: Axes, lines: Sequence[Line], key: str, label: str) -> None:
     oracle = np.array([bool(line["oracle"]) for line in lines])
     axes.scatter(*points[~oracle].T, s=16, color=INK, zorder=3)
     axes.scatter(*points[oracle].T, s=36, facecolors="none", edgecolors=INK, lw=0.7, zorder=3)
-    first, last = points[:, 0].min(), points[:, 0].max()
+    first = points[:, 0].min()
+    last = points[:, 0].max()
     axes.set_xlim(first / 2, 2 * last * (last / first) ** 0.35)  # with room for the last names
     log_x(axes, label)
     _log_errors(axes, points[:, 1])

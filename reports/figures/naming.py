@@ -23,7 +23,8 @@ def name_points(axes: Axes, points: np.ndarray, names: Sequence[str]) -> None:
 
     A box is (left, bottom, right, top). A name that finds no room is left out.
     """
-    centres, (low, high) = axes.transData.transform(points), axes.bbox.get_points()
+    centres = axes.transData.transform(points)
+    low, high = axes.bbox.get_points()
     taken = np.hstack([centres - RADIUS, centres + RADIUS])
     crowding = (abs(centres[:, None] - centres) < (8 * LEADING, LEADING)).all(2).sum(1)
     for n in map(int, np.argsort(-crowding, kind="stable")):
@@ -48,7 +49,8 @@ def name_points(axes: Axes, points: np.ndarray, names: Sequence[str]) -> None:
 def _boxes(name: str, ends: np.ndarray) -> np.ndarray:
     """[steps, 4]: what the name would cover, running away from its point."""
     width = text_to_path.get_text_width_height_descent(name, FontProperties(size=FONT), False)[0]
-    left, middle = ends[:, 0] - width * (_STEPS[:, 0] < 0), ends[:, 1]
+    left = ends[:, 0] - width * (_STEPS[:, 0] < 0)
+    middle = ends[:, 1]
     return np.stack([left - 1, middle - LEADING / 2, left + width + 1, middle + LEADING / 2], 1)
 
 

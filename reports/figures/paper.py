@@ -53,7 +53,9 @@ def inferred_scenes(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
 def _mosaic(labels: Sequence[str], strips: Sequence[Sequence[np.ndarray]]) -> Figure:
     """All on one pair of axes, since a pair for each picture takes seconds to lay out."""
     height, width, _ = strips[0][0].shape
-    rows, columns, inches = len(strips), len(strips[0]), 0.85 * max(1, width / height)
+    rows = len(strips)
+    columns = len(strips[0])
+    inches = 0.85 * max(1, width / height)
     figure = Figure((1.9 + inches * columns, 0.85 * rows))
     start = 1.9 / figure.get_figwidth()
     axes = figure.add_axes((start, 0, 1 - start, 1), xlim=(0, columns), ylim=(rows, 0))
@@ -64,12 +66,10 @@ def _mosaic(labels: Sequence[str], strips: Sequence[Sequence[np.ndarray]]) -> Fi
             # In its own proportions, in the middle of its cell.
             size = np.divide(image.shape[1::-1], (inches, 0.85))
             across, down = 0.46 * size / size.max()
-            left, right, top, bottom = (
-                x + 0.5 - across,
-                x + 0.5 + across,
-                y + 0.5 - down,
-                y + 0.5 + down,
-            )
+            left = x + 0.5 - across
+            right = x + 0.5 + across
+            top = y + 0.5 - down
+            bottom = y + 0.5 + down
             axes.imshow(
                 image, extent=(left, right, bottom, top), aspect="auto", interpolation="none"
             )
@@ -123,7 +123,8 @@ def data_efficiency(summary: pd.DataFrame) -> Drawing | None:
     sizes = sorted(
         {line["params"]["scenes"] for lines in sweeps.values() for line in lines} - {None}
     )
-    unlimited, sheet = 10 * sizes[-1], Sheet(list(sweeps), 2)
+    unlimited = 10 * sizes[-1]
+    sheet = Sheet(list(sweeps), 2)
     for axes, key in zip(sheet.axes, ("relational", "non_relational"), strict=True):
         for name, lines in sweeps.items():
             points = sorted(

@@ -1,6 +1,7 @@
 """Figures for suites on which no method can be sure."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -76,6 +77,14 @@ def against_severity(summary: pd.DataFrame) -> Drawing | None:
     return sheet.finish("accuracy-against-severity", "Accuracy against severity.")
 
 
+class _Hidden(NamedTuple):
+    spread: float  # in pixels
+    image: int
+    object: int
+    weights: np.ndarray  # [particles]
+    centres: np.ndarray  # [particles, 2]
+
+
 def hidden_objects(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
     """The objects whose place one method is least sure of: the reference sampler, if it was run."""
     inferring = [
@@ -83,35 +92,28 @@ def hidden_objects(rows: Sequence[Row], pictures: Pictures) -> Drawing | None:
     ]
     if not inferring:
         return None
-    row, found = max(inferring, key=lambda row: (row.record.ceiling, np.nanmean(row.scores()))), []
+    row = max(inferring, key=lambda row: (row.record.ceiling, np.nanmean(row.scores())))
+    found = []
     stored = row.questions.dropna(subset="particles")
     for image, cell in zip(stored["image"], stored["particles"], strict=True):
         particles = unpack(cell)
-        weights, centres = (
-            particles[:, 0] / particles[:, 0].sum(),
-            particles[:, 1:].reshape(len(particles), -1, 2),
-        )
-        spread = np.sqrt(
-            np.average(np.square(centres - np.average(centres, 0, weights)).sum(2), 0, weights)
-        )
-        found.append((spread.max(), image, spread.argmax(), weights, centres[:, spread.argmax()]))
-    found = [
-        item
-        for item in sorted(found, key=lambda item: -item[0])[:SHOWN_OBJECTS]
-        if item[0] > LEAST_SPREAD
-    ]
-    if not found or (images := pictures.observed(row, [item[1] for item in found])) is None:
+        weights = particles[:, 0] / particles[:, 0].sum()
+        centres = particles[:, 1:].reshape(len(particles), -1, 2)
+        squares = np.square(centres - np.average(centres, 0, weights)).sum(2)
+        spread = np.sqrt(np.average(squares, 0, weights))
+        vaguest = int(spread.argmax())
+        if spread[vaguest] > LEAST_SPREAD:
+            found.append(_Hidden(spread[vaguest], image, vaguest, weights, centres[:, vaguest]))
+    found = sorted(found, key=lambda one: -one.spread)[:SHOWN_OBJECTS]
+    if not found or (images := pictures.observed(row, [one.image for one in found])) is None:
         return None
     figure, grid = picture_grid(1, len(found), (2.2, 2.4))
-    for axes, pixels, (_, number, object_, weights, centres) in zip(
-        grid[0], images, found, strict=True
-    ):
-        color = row.record.colors[object_]
+    for axes, pixels, one in zip(grid[0], images, found, strict=True):
+        color = row.record.colors[one.object]
+        sizes = 8 + 400 * one.weights
         axes.imshow(pixels, interpolation="nearest", alpha=0.45)
-        axes.scatter(
-            *centres.T, s=8 + 400 * weights, color=color, edgecolors="black", linewidths=0.4
-        )
-        axes.set_title(f"{color} in image {number}")
+        axes.scatter(*one.centres.T, s=sizes, color=color, edgecolors="black", linewidths=0.4)
+        axes.set_title(f"{color} in image {one.image}")
     return Drawing(
         "posterior", f"Where {row.label} thinks that a hidden object's centre is.", figure
     )

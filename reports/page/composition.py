@@ -46,7 +46,8 @@ class Folder:
         for drawing in filter(None, drawings):
             files = drawing.files()
             self.files.update({self.prefix + name: content for name, content in files.items()})
-            source, inches = _inline(files[f"{drawing.name}.png"]), drawing.figure.get_figwidth()
+            source = _inline(files[f"{drawing.name}.png"])
+            inches = drawing.figure.get_figwidth()
             shown.append({"caption": drawing.caption, "source": source, "inches": inches})
         return shown
 
@@ -78,7 +79,8 @@ def compose(rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures) -> d
 def _section(
     rows: Sequence[Row], summary: pd.DataFrame, pictures: Pictures, folder: Folder
 ) -> dict[str, Any]:
-    lines, counted = formats.records(summary), gallery.contenders(rows)
+    lines = formats.records(summary)
+    counted = gallery.contenders(rows)
     rankings = ranking.rankings(lines)
     with_features = [row for row in rows if len(row.questions.filter(like="feature_").columns)]
     return {
@@ -146,9 +148,8 @@ def _splitting(lines: Sequence[Line], tags: Sequence[str]) -> list[str]:
 
 def _diagnostics(lines: Sequence[Line]) -> Table:
     titles = {"nll": "NLL", "brier": "Brier score", "ece": "Calibration error"}
-    columns = {"Method": show("label")} | {
-        title: show(key, "{:.4f}".format) for key, title in titles.items()
-    }
+    columns = {"Method": show("label")}
+    columns |= {title: show(key, "{:.4f}".format) for key, title in titles.items()}
     columns |= {
         "Uncommon answers": show("uncommon_accuracy", percent),
         "Consistent": show("consistency", percent),

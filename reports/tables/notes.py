@@ -34,7 +34,8 @@ def about_scores(lines: Sequence[Line]) -> Iterator[str]:
 
 def about_headline(lines: Sequence[Line]) -> Iterator[str]:
     """What only a suite's first table has."""
-    first, quoted = lines[0], [line for line in lines if line["paper_relational"] is not None]
+    first = lines[0]
+    quoted = [line for line in lines if line["paper_relational"] is not None]
     metrics = {name: note for line in lines for name, note in line["metrics"].items() if note}
     yield from (f"{name}: {note}." for name, note in metrics.items())
     if quoted:

@@ -117,7 +117,8 @@ def _headings(lines: Sequence[Line]) -> dict[int, str]:
 
 def breakdown(lines: Sequence[Line], by: str) -> Table:
     flat = [{"": row_name(line), **(line[f"by_{by}"] or {})} for line in lines]
-    caption, prefix = f"Accuracy (%) by {by.replace('color', 'colour')}.", ""
+    caption = f"Accuracy (%) by {by.replace('color', 'colour')}."
+    prefix = ""
     if by == "depth":
         caption, prefix = "Accuracy (%) by depth: the hops on a program's longest chain.", "Depth "
     values = {prefix + value: value for value in lines[0][f"by_{by}"]}

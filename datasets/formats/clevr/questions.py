@@ -62,12 +62,17 @@ def convert(path: Path) -> Arrays:
             raise fault(path, f"the step {entry!r:.100}", error) from None
 
     entries = read_list(path, "questions", numbered)
-    steps, images, labels, kinds, rows = list(numbers), dict[str, int](), {}, {}, []
+    steps = list(numbers)
+    images = dict[str, int]()
+    labels = {}
+    kinds = {}
+    rows = []
     tags_of = _tagger(steps)
     for n, entry in enumerate(entries):
         try:
             image = images.setdefault(text_of(entry, "image_filename"), len(images))
-            text, answer = text_of(entry, "question"), _answer(entry.get("answer"))
+            text = text_of(entry, "question")
+            answer = _answer(entry.get("answer"))
             code = entry.get("program") or ()
             tags = tags_of(code) if code else _tags(_read(text) if answer else None)
         except (InputError, LookupError, TypeError) as error:

@@ -23,7 +23,8 @@ _OURS = np.array([SCHEMA.directions[way] for way in _AXES])
 def convert(path: Path) -> Arrays:
     entries = read_list(path, "scenes")
     words = np.full((len(entries), MOST_OBJECTS, len(SCHEMA.attributes)), ABSENT, np.int64)
-    places, names = np.zeros((len(entries), MOST_OBJECTS, 4)), {}
+    places = np.zeros((len(entries), MOST_OBJECTS, 4))
+    names = {}
     for n, entry in enumerate(entries):
         try:
             if names.setdefault(str(entry["image_filename"]), n) != n:

@@ -41,7 +41,8 @@ class Vqa(Format):
         if all(part.split != "test" for part in parts):
             parts = [p._replace(split="test") if p.split == "test-dev" else p for p in parts]
 
-        album, labels = Album(root), dict[str, int]()
+        album = Album(root)
+        labels = dict[str, int]()
         listings = {part.split: _listing(part.file, beside, album, labels, cache) for part in parts}
         contents = replace(
             assemble(listings, tuple(labels), cache, PHOTOGRAPHS),

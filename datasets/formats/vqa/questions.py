@@ -32,7 +32,8 @@ def convert(path: Path, annotations: Path | None) -> Arrays:
     items, choices = [], {}
     for id_, entry in asked.items():
         try:
-            image, text = _id(entry["image_id"], "image_id"), text_of(entry, "question")
+            image = _id(entry["image_id"], "image_id")
+            text = text_of(entry, "question")
             choices[id_] = _texts(entry.get("multiple_choices", []))
         except (InputError, KeyError) as error:
             raise fault(path, f"question {id_}", error) from None
@@ -76,7 +77,8 @@ def read_pairs(path: Path) -> Pairs:
 
 
 def _by_id(path: Path, key: str) -> dict[str, Entry]:
-    entries, ids = read_list(path, key, _shrunk), []
+    entries = read_list(path, key, _shrunk)
+    ids = []
     for n, entry in enumerate(entries, start=1):
         try:
             ids.append(_id(entry["question_id"], "question_id"))

@@ -39,7 +39,8 @@ def gist(text: str, colors: Collection[str], shapes: Collection[str]) -> Program
     """Of a text as the lexicon leaves it."""
     if len(named := set(text.split()).intersection(colors)) != 1:
         return None
-    one, shape = call("find", *named), f"(?:{'|'.join(map(re.escape, shapes))})"
+    one = call("find", *named)
+    shape = f"(?:{'|'.join(map(re.escape, shapes))})"
     text = " ".join(
         "named" if word in named else word for word in text.split() if word not in CHATTER
     )

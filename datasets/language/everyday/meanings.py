@@ -31,11 +31,9 @@ def fill(program: Program, filling: Program, hole: Program = THOSE) -> Program:
 def _plainly(operation: str, *arguments: Program | str) -> Program:
     """As the suites write it, so that two ways to one meaning add up to one reading."""
     match operation, *arguments:
-        case ("and", Program("everything"), Program() as only) | (
-            "and",
-            Program() as only,
-            Program("everything"),
-        ):
+        case "and", Program("everything"), Program() as only:
+            return only
+        case "and", Program() as only, Program("everything"):
             return only
         case "and", Program("find", (word,)), objects:
             return call("filter", word, objects)

@@ -21,6 +21,7 @@ from .layers.questions import QuestionEncoder
 from .published import SIZES, PublishedNetwork, Sizes
 
 WIDTH, HIDDEN = 64, 128
+AT_ONCE = 64  # images, or questions, whose pairs are computed together
 
 
 class GatedRelations(nn.Module):
@@ -49,15 +50,13 @@ class GatedRelations(nn.Module):
         objects = self.objects(self.cells(images))
         question = self.question(words)
 
-        offsets = self.cells.coordinates[:, None] - self.cells.coordinates
         first = self.first(objects)
         if self.asked is not None:  # it is then as if each question had an image of its own
             objects = objects.index_select(0, image_of)
             first = first.index_select(0, image_of) + self.asked(question)[:, None]
             image_of = torch.arange(len(objects), device=objects.device)
-        pairs = first[:, :, None] + self.second(objects)[:, None]
-        pairs = pairs.add_(self.offset(torch.cat([offsets, offsets.abs()], dim=-1))).relu_()
-        related = self.h(pairs).sum(2)  # Σⱼ h(oᵢ, oⱼ)
+        parts = first.split(AT_ONCE), self.second(objects).split(AT_ONCE)
+        related = torch.cat(list(map(self._related, *parts)))
         related = self.centre(related.flatten(0, 1)).view_as(related) + self.alone(objects)
 
         # Unnormalised, the match grows until the sigmoid passes no gradient, and words that the
@@ -70,6 +69,13 @@ class GatedRelations(nn.Module):
 
         gain, shift = self.modulation(question).chunk(2, dim=-1)
         return self.f(self.summary(total) * (1 + gain) + shift)
+
+    def _related(self, first: Tensor, second: Tensor) -> Tensor:
+        """Σⱼ h(oᵢ, oⱼ)."""
+        offsets = self.cells.coordinates[:, None] - self.cells.coordinates
+        pairs = first[:, :, None] + second[:, None]
+        pairs = pairs.add_(self.offset(torch.cat([offsets, offsets.abs()], dim=-1))).relu_()
+        return self.h(pairs).sum(2)
 
 
 def _unit_rms(vectors: Tensor) -> Tensor:
@@ -88,7 +94,7 @@ class ConcatenatedRelations(nn.Module):
         cells = self.cells(images).index_select(0, image_of)
         questions = self.question(words)
         count, sums = cells.shape[1], []
-        for objects, question in zip(cells.split(64), questions.split(64), strict=True):
+        for objects, question in zip(cells.split(AT_ONCE), questions.split(AT_ONCE), strict=True):
             parts = objects[:, :, None], objects[:, None], question[:, None, None]
             pairs = torch.cat([part.expand(-1, count, count, -1) for part in parts], dim=-1)
             sums.append(self.g(pairs).sum((1, 2)))

@@ -113,6 +113,23 @@ def test_settings_pass_the_checks(method, params):
     assert check(method, params=params).passed.tolist() == [True] * 5
 
 
+def test_pairs_that_ignore_the_question_they_are_given_are_the_usual_pairs():
+    def built(**params):
+        trial = trials.only("relation-network", params, "standard", "the test")
+        with trial.method(Standard().task) as method:
+            return method.build(VOCABULARY).eval()
+
+    torch.manual_seed(0)
+    usual, asked = built(), built(pairs="asked")
+    asked.load_state_dict(usual.state_dict(), strict=False)
+    words = VOCABULARY.encode(Standard().task.grammar.texts[:70])
+    batch = torch.rand(5, 3, 75, 75), words, torch.arange(70) // 14
+    assert not torch.allclose(asked(*batch), usual(*batch), atol=1e-3)
+    for parameter in asked.asked.parameters():
+        torch.nn.init.zeros_(parameter)
+    torch.testing.assert_close(asked(*batch), usual(*batch), atol=1e-4, rtol=0)
+
+
 def test_attention_falls_on_the_named_object():
     run("stacked-attention", suite=VALIDATION, limit=30)
     suite, frame = Standard(split="validation"), predictions().query("family == 'shape'")
@@ -133,11 +150,7 @@ def test_only_a_long_run_of_our_own_recipe_takes_larger_batches(settings, images
 
 @pytest.mark.parametrize(
     "name",
-    [
-        p.name
-        for p in trials.installed()[0]
-        if issubclass(p.cls, Baseline) and "module" not in p.name and p.name != "decoder"
-    ],
+    [p.name for p in trials.installed()[0] if issubclass(p.cls, Baseline) and p.name != "decoder"],
 )
 def test_a_network_can_be_built_for_another_size(name):
     trial = trials.only(name, {"size": 120}, "standard", "the test")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from sortofclevr.datasets.sort_of_clevr.suites import Standard
 from sortofclevr.harness.system import timing
 
 VALIDATION = "standard:split=validation"
@@ -60,8 +61,6 @@ def test_methods_needs_no_weights_and_survives_a_failure(harness, small_network,
 
 
 def small_words():
-    from sortofclevr.datasets.sort_of_clevr.suites import Standard
-
     return len(Standard().task.grammar.words) + 2
 
 

@@ -11,10 +11,12 @@ import pytest
 import torch
 
 from sortofclevr.datasets.examples import Questions
+from sortofclevr.datasets.formats.folders import Folder
 from sortofclevr.datasets.images.sources import InMemory
 from sortofclevr.datasets.suites.contents import Contents, Split
 from sortofclevr.harness import InputError, audit, run, score
 from sortofclevr.harness.plugins import discovery
+from sortofclevr.harness.running.opening import open_suite
 
 
 @pytest.fixture
@@ -73,9 +75,6 @@ def test_a_faulty_file_gets_one_message(counts):
 
 def test_scenes_and_a_schema_need_no_simulator(root, monkeypatch):
     """As in a file that has each scene's objects and each question's program."""
-    from sortofclevr.datasets.formats.folders import Folder
-    from sortofclevr.harness.running.opening import open_suite
-
     drawn = open_suite(f"{root}/examples/simulator.py:Stars:images=20", None)
     task = replace(drawn.task, known_world=None, own_schema=drawn.task.schema)
     questions: Questions = replace(drawn.questions, answers=drawn.questions.answers.clone())

@@ -1,6 +1,7 @@
 """`format-1` holds results that version 0.1.0 stored, and the figures that it gave for them."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -41,7 +42,7 @@ def test_the_report_has_their_pictures_and_sets_new_rows_beside_them():
     run("pixel-rules", limit=2)
     table = results(FOLDER, "runs", baseline="film").query("label == 'pixel-rules'")
     assert table.accuracy_difference.notna().all() and not table.outdated.any()
-    page = report(FOLDER, "runs", out="report")
+    page = report(shutil.copytree(FOLDER, "old"), "runs", out="report")  # it keeps suites there
     assert "data:image/png" in page.read_text(encoding="utf-8")
     drawn = {path.stem.lstrip("0123456789-") for path in page.parent.glob("*.png")}
     assert drawn >= {"figure-4", "features-1", "reliability", "learning-curves"}
